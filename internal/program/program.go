@@ -1,0 +1,137 @@
+// Package program is the one interface between the engine and sources of goals. A program
+// registers a resource, waits for its result, and goes on. Implementations live in its
+// subpackages.
+package program
+
+import (
+	"context"
+	"errors"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/schema"
+	"github.com/corbel-iac/corbel/internal/urn"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// Program says what should exist. An update runs it twice: to preview, then to apply.
+type Program interface {
+	// Run registers the root resource (urn.StackType, named PROJECT-STACK), then the others,
+	// and returns once every call that it made has. Only a nil error means that it declared
+	// all it wants, and so lets the engine delete the rest.
+	Run(ctx context.Context, monitor Monitor) error
+}
+
+// ErrStopped is returned by a Monitor whose run has failed or was cancelled. The user has
+// been told why; the program should just wind down.
+var ErrStopped = errors.New("the run has stopped")
+
+// Monitor is the engine as a program sees it. It is safe for concurrent use, and bounds
+// parallelism itself.
+type Monitor interface {
+	Info() Info
+	// Register blocks until the resource is settled. Everything that the goal names must have
+	// been registered. Its only error is ErrStopped. A preview goes on past a failed resource,
+	// with unknown outputs, so that one run finds every problem.
+	Register(ctx context.Context, goal Goal) (Result, error)
+	// RegisterOutputs sets the outputs of a component or of the root. It works after the run
+	// has stopped, too.
+	RegisterOutputs(ctx context.Context, resource urn.URN, outputs value.Value) error
+	// Invoke calls a function. The result is marked as made from the arguments and
+	// dependencies, and is unknown while they are unknown or have changes to come.
+	// An error other than ErrStopped is the program's to report.
+	Invoke(ctx context.Context, call Call) (value.Value, error)
+	// Schema loads a package's schema.
+	Schema(ctx context.Context, pkg PackageRef) (schema.Package, error)
+	// Undecided says that an unknown value hides declarations, so that the absence of the
+	// resources that covers accepts proves nothing.
+	Undecided(why diag.Diagnostic, covers func(urn.URN) bool)
+	// Protect has the secrets inside v masked wherever text is shown.
+	Protect(v value.Value)
+	// Report shows a diagnostic. An error fails the run.
+	Report(d diag.Diagnostic)
+}
+
+// Info describes a run.
+type Info struct {
+	Organization, Project, Stack string
+	Preview                      bool
+	Parallel                     int
+}
+
+// PackageRef picks a package and, with Version or DownloadURL, one of its default providers.
+type PackageRef struct {
+	Name, Version, DownloadURL string
+}
+
+// Goal declares one resource.
+type Goal struct {
+	Type string // canonical
+	Name string
+	// Custom is true for providers and what they manage, and false for components.
+	Custom bool
+	// Inputs is a map. Its origins become dependencies.
+	Inputs value.Value
+	// Get, if not null, is the ID of an object to read instead of managing one.
+	// Inputs then help to find it.
+	Get value.Value
+	Options
+	// Locate finds a property, or for a nil path the declaration, in the source. It may be nil.
+	Locate func(value.Path) diag.Pos
+}
+
+// Options are Pulumi's resource options. A nil *bool is unset, which differs from false.
+type Options struct {
+	// Parent is the root if empty. It hands down Protect, RetainOnDelete, DeletedWith and providers.
+	Parent    urn.URN
+	DependsOn []urn.URN
+	// PropertyDependencies adds to what the origins of Inputs say.
+	PropertyDependencies map[string][]urn.URN
+
+	// Provider is an explicit provider. Providers, by package, serve this resource and its descendants.
+	Provider             urn.URN
+	Providers            map[string]urn.URN
+	Version, DownloadURL string
+	// EnvVarMappings, on a provider, gives it the variable named by each key under the name
+	// that is its value.
+	EnvVarMappings map[string]string
+
+	Aliases []Alias
+	Import  value.Value
+
+	Protect, RetainOnDelete, DeleteBeforeReplace *bool
+
+	DeletedWith        urn.URN
+	ReplaceWith        []urn.URN
+	ReplacementTrigger value.Value
+
+	IgnoreChanges, ReplaceOnChanges, HideDiffs []value.Path
+	AdditionalSecretOutputs                    []string
+	Timeouts                                   providers.Timeouts
+}
+
+// Alias is a former identity: a URN, or the parts that were different.
+type Alias struct {
+	URN                        urn.URN
+	Name, Type, Stack, Project string
+	Parent                     urn.URN
+	NoParent                   bool
+}
+
+// Result is a settled resource. Its values carry secret marks but no origins. They hold
+// unknowns in a preview, and in an update if the resource was skipped. Outputs is a map, or
+// wholly unknown.
+type Result struct {
+	URN     urn.URN
+	ID      value.Value // null for a component
+	Outputs value.Value
+}
+
+// Call is a request to invoke a function.
+type Call struct {
+	Token                string // canonical
+	Args                 value.Value
+	Parent, Provider     urn.URN
+	Version, DownloadURL string
+	DependsOn            []urn.URN
+}

@@ -1,0 +1,154 @@
+// Package state holds what Corbel remembers of a stack: records, the journal entries that
+// change them, the fold from one to the other, and the integrity check. It does no I/O.
+package state
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/urn"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// Key identifies a record within its stack. A resource keeps its key through renames and
+// replacements.
+type Key uint64
+
+// Record is one tracked object. A record that is part of a State is never changed: edit a Copy.
+type Record struct {
+	Key    Key
+	URN    urn.URN
+	Type   string
+	Custom bool
+	ID     value.Value // null for a component
+
+	Inputs, Outputs value.Value
+	Native          providers.Native
+	// Sources names, by input path, the output that an input is an exact copy of.
+	Sources map[string]value.Origin
+
+	Parent               urn.URN
+	Provider             urn.ProviderRef
+	Dependencies         []urn.URN
+	PropertyDependencies map[string][]urn.URN
+	DeletedWith          urn.URN
+	ReplaceWith          []urn.URN
+	// Generation counts this resource's replacements. Follows holds the generation of
+	// DeletedWith and each of ReplaceWith as this object knew it, so that a knock-on
+	// replacement survives a run that stops halfway.
+	Generation int
+	Follows    map[urn.URN]int
+
+	// Condemned marks the old object of a replacement, which awaits deletion.
+	Condemned bool
+	// PendingReplacement marks an object that was deleted and awaits creation.
+	PendingReplacement bool
+	// External marks an object that is only read, and never deleted.
+	External bool
+	// Taint forces a replacement. InitErrors say why the last change was left unfinished.
+	Taint      bool
+	InitErrors []string
+	ImportID   value.Value
+
+	Protect, RetainOnDelete                    bool
+	DeleteBeforeReplace                        *bool
+	ReplacementTrigger                         value.Value
+	IgnoreChanges, ReplaceOnChanges, HideDiffs []value.Path
+	AdditionalSecretOutputs                    []string
+	Aliases                                    []urn.URN
+	Timeouts                                   providers.Timeouts
+
+	// Package is set on providers only.
+	Package Package
+
+	Created, Modified time.Time
+}
+
+// Package says what implements a provider, and how it was asked for.
+type Package struct {
+	providers.Implementation
+	// AskedVersion and DownloadURL are the resource options that picked it.
+	AskedVersion   string            `json:"askedVersion,omitempty"`
+	DownloadURL    string            `json:"downloadURL,omitempty"`
+	EnvVarMappings map[string]string `json:"envVarMappings,omitempty"`
+}
+
+// Copy returns a record to edit. Replace its slices and maps instead of changing them.
+func (r *Record) Copy() *Record {
+	c := *r
+	return &c
+}
+
+// IsProvider reports whether the record is a provider's.
+func (r *Record) IsProvider() bool { return urn.IsProviderType(r.Type) }
+
+// IsRoot reports whether the record is the stack's own.
+func (r *Record) IsRoot() bool { return r.Type == urn.StackType && r.Parent == "" }
+
+// HasObject reports whether a provider has a real object for the record.
+func (r *Record) HasObject() bool { return r.Custom && !r.IsProvider() && !r.PendingReplacement }
+
+// Ref is the reference to a provider's record.
+func (r *Record) Ref() urn.ProviderRef { return urn.ProviderRef{URN: r.URN, ID: r.ID.Text()} }
+
+// Object is the record as its provider knows it.
+func (r *Record) Object() *providers.Object {
+	return &providers.Object{
+		Type: r.Type, ID: r.ID, Inputs: r.Inputs, Outputs: r.Outputs, Native: r.Native, Incomplete: len(r.InitErrors) > 0,
+	}
+}
+
+// Needs lists, sorted, every resource that the record has an edge to.
+func (r *Record) Needs() []urn.URN {
+	needs := slices.Concat([]urn.URN{r.Parent, r.Provider.URN, r.DeletedWith}, r.Dependencies, r.ReplaceWith)
+	for _, dependencies := range r.PropertyDependencies {
+		needs = append(needs, dependencies...)
+	}
+	slices.Sort(needs)
+	return slices.DeleteFunc(slices.Compact(needs), func(u urn.URN) bool { return u == "" })
+}
+
+// Relinked returns a copy with each edge led through change. An empty result drops the edge.
+func (r *Record) Relinked(change func(urn.URN) urn.URN) *Record {
+	one := func(u urn.URN) urn.URN {
+		if u == "" {
+			return ""
+		}
+		return change(u)
+	}
+	many := func(urns []urn.URN) (changed []urn.URN) {
+		for _, u := range urns {
+			if u = one(u); u != "" {
+				changed = append(changed, u)
+			}
+		}
+		slices.Sort(changed)
+		return slices.Compact(changed)
+	}
+	c := r.Copy()
+	c.Parent, c.Provider.URN, c.DeletedWith = one(r.Parent), one(r.Provider.URN), one(r.DeletedWith)
+	c.Dependencies, c.ReplaceWith = many(r.Dependencies), many(r.ReplaceWith)
+	c.PropertyDependencies, c.Sources, c.Follows = maps.Clone(r.PropertyDependencies), maps.Clone(r.Sources), nil
+	for property, dependencies := range r.PropertyDependencies {
+		if c.PropertyDependencies[property] = many(dependencies); c.PropertyDependencies[property] == nil {
+			delete(c.PropertyDependencies, property)
+		}
+	}
+	for path, source := range r.Sources {
+		source.Resource = one(source.Resource)
+		if c.Sources[path] = source; source.Resource == "" {
+			delete(c.Sources, path)
+		}
+	}
+	for followed, generation := range r.Follows {
+		if followed = one(followed); followed != "" {
+			if c.Follows == nil {
+				c.Follows = map[urn.URN]int{}
+			}
+			c.Follows[followed] = generation
+		}
+	}
+	return c
+}
