@@ -1,0 +1,71 @@
+package testenv
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// condaPackage names the conda-forge package that holds a program.
+func condaPackage(program string) string {
+	switch program {
+	case "tofu":
+		return "opentofu"
+	case "moto_server":
+		return "moto"
+	case "cargo", "rustc":
+		return "rust"
+	}
+	return program
+}
+
+func condaInstall(prefix, pkg string) error {
+	verb := "install"
+	if _, err := os.Stat(filepath.Join(prefix, "conda-meta")); err != nil {
+		verb = "create"
+		// An empty folder is refused as a new prefix. Remove fails on any other.
+		_ = os.Remove(prefix)
+	}
+	for _, name := range []string{"micromamba", "mamba", "conda"} {
+		if installer, err := exec.LookPath(name); err == nil {
+			return run(installer, verb, "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", pkg)
+		}
+	}
+	return errors.New("none of micromamba, mamba and conda is on PATH to install it")
+}
+
+func aptInstall(pkg string) error {
+	if os.Geteuid() != 0 {
+		return errors.New("installing it with apt-get takes root")
+	}
+	if err := run("apt-get", "update", "-q"); err != nil {
+		return err
+	}
+	return run("apt-get", "install", "-y", "-q", "--no-install-recommends", pkg)
+}
+
+func run(program string, args ...string) error {
+	cmd := exec.Command(program, args...)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, output)
+	}
+	return nil
+}
+
+// lock waits for an exclusive lock on a file, which ends with the process at the latest.
+func lock(path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	if err := lockFile(file); err != nil {
+		file.Close()
+		return nil, fmt.Errorf("locking %s: %w", path, err)
+	}
+	return func() { file.Close() }, nil
+}
