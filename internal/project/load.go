@@ -1,0 +1,173 @@
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/yamldoc"
+)
+
+var knownKeys = []string{
+	"name", "runtime", "description", "main", "config", "stackConfigDir", "backend", "options", "packages",
+	"plugins", "requiredPulumiVersion",
+	// Metadata.
+	"author", "license", "website", "template",
+	// The YAML runtime reads these.
+	"variables", "resources", "outputs", "components", "configuration", "pulumi", "namespace", "version",
+}
+
+type loader struct {
+	reader
+	*Project
+}
+
+func load(file string) (*Project, error) {
+	document, problems := yamldoc.Read(file, filepath.Base(file))
+	if document == nil {
+		return nil, problems
+	}
+	if document.Kind != yamldoc.Map {
+		return nil, append(problems, diag.Errorf(document.Pos, "a project file must be a map with a name and a runtime").
+			WithHint("Start it with the lines `name: my-project` and `runtime: yaml`."))
+	}
+	l := loader{reader{problems}, &Project{Dir: filepath.Dir(file), File: file, Document: document}}
+	l.readName(document.Get("name"))
+	l.readRuntime(document.Get("runtime"))
+	l.readMain(document.Get("main"))
+	l.readConfig(document.Get("config"), document.Get("stackConfigDir"))
+	l.readSettings(document)
+	l.Description = l.text(document.Get("description"), "description")
+	l.Packages = l.packages(document.Get("packages"))
+	for _, field := range document.Fields {
+		l.checkKey(field)
+	}
+	l.problems.Sort()
+	if l.Name == "" || l.Runtime.Name == "" {
+		return nil, l.problems
+	}
+	l.Problems = l.problems
+	return l.Project, nil
+}
+
+func (l *loader) readName(node *yamldoc.Node) {
+	if !node.IsScalar() {
+		l.report(diag.Errorf(l.posOf(node), "the project has no name").WithHint("Add a line such as `name: my-project`."))
+	} else if err := ValidName(node.Text); err != nil {
+		l.report(diag.Errorf(node.Pos, "%v", err))
+	} else {
+		l.Name = node.Text
+	}
+}
+
+func (l *loader) posOf(node *yamldoc.Node) diag.Pos {
+	if node == nil {
+		return l.Document.Pos
+	}
+	return node.Pos
+}
+
+func (l *loader) readRuntime(node *yamldoc.Node) {
+	name, options := node, node.Get("options")
+	if !node.IsScalar() && l.isMapOf(node, "runtime", "name", "options") {
+		name = node.Get("name")
+	}
+	if !name.IsScalar() || name.Text == "" {
+		l.report(diag.Errorf(l.posOf(node), "the project names no runtime").WithHint("Add a line such as `runtime: yaml`."))
+		return
+	}
+	l.Runtime = Runtime{Name: name.Text, Pos: name.Pos}
+	if !l.is(options, yamldoc.Map, "runtime.options") {
+		return
+	}
+	l.Runtime.Options = options.Value()
+	if name.Text != "yaml" {
+		return
+	}
+	l.isMapOf(options, "the yaml runtime's options", "compiler")
+	if compiler := options.Get("compiler"); compiler != nil {
+		// Taken as absent, an empty compiler would make an empty program, which deletes everything.
+		if !compiler.IsScalar() || strings.TrimSpace(compiler.Text) == "" {
+			l.report(diag.Errorf(compiler.Pos, "compiler must be a command, written as one string").WithHint("For example: `compiler: cue export`."))
+			return
+		}
+		l.Runtime.Compiler, l.Runtime.CompilerPos = compiler.Text, compiler.Pos
+	}
+}
+
+func (l *loader) readMain(node *yamldoc.Node) {
+	main := l.text(node, "main")
+	l.ProgramDir = l.resolve(main)
+	if main == "" {
+		return
+	}
+	info, err := os.Stat(l.ProgramDir)
+	if err != nil {
+		l.report(diag.Errorf(node.Pos, "main names %q, which does not exist or cannot be read", main).
+			WithHint("The path is relative to the project file's folder."))
+		return
+	}
+	if info.IsDir() {
+		return
+	}
+	l.ProgramDir, l.EntryPoint = filepath.Dir(l.ProgramDir), filepath.Base(l.ProgramDir)
+	if l.Runtime.Name == "yaml" && l.EntryPoint != "Main.yaml" && l.EntryPoint != "Main.json" {
+		l.report(diag.Errorf(node.Pos, "main names the file %q, but the yaml runtime needs a folder", main).
+			WithHint("Name the program Main.yaml, and point main at its folder."))
+	}
+}
+
+func (l *loader) readConfig(config, stackDir *yamldoc.Node) {
+	l.stackDir = l.text(stackDir, "stackConfigDir")
+	switch {
+	case config == nil || config.Kind != yamldoc.String:
+		l.Config = l.configDecls(config, l.Name)
+	case stackDir.IsNull():
+		// Pulumi's older spelling of stackConfigDir.
+		l.stackDir = config.Text
+	default:
+		l.report(diag.Errorf(config.Pos, "config and stackConfigDir both name the folder of the stack files").WithHint("Keep only stackConfigDir."))
+	}
+}
+
+func (l *loader) readSettings(document *yamldoc.Node) {
+	if backend := document.Get("backend"); l.isMapOf(backend, "backend", "url") {
+		l.BackendURL = l.text(backend.Get("url"), "backend.url")
+	}
+	if options := document.Get("options"); l.isMapOf(options, "options", "refresh") {
+		refresh := options.Get("refresh")
+		if l.RefreshAlways = refresh.IsScalar() && refresh.Text == "always"; !l.RefreshAlways && !refresh.IsNull() {
+			l.report(diag.Errorf(refresh.Pos, `options.refresh can only be "always"`).WithHint("Remove it to refresh only when asked."))
+		}
+	}
+	required := document.Get("requiredPulumiVersion")
+	if err := CheckPulumiVersion(l.text(required, "requiredPulumiVersion")); err != nil {
+		l.report(diag.Errorf(required.Pos, "requiredPulumiVersion: %v", err))
+	}
+}
+
+func (l *loader) checkKey(field yamldoc.Field) {
+	if field.Key == "plugins" && !field.Value.IsNull() {
+		l.report(diag.Errorf(field.KeyPos, "`plugins` is not supported").
+			WithHint("Declare providers under `packages`, or list their folders in CORBEL_PLUGIN_PATH."))
+	}
+	if slices.Contains(knownKeys, field.Key) || strings.HasPrefix(field.Key, "x-") || strings.HasPrefix(field.Key, ".") {
+		return
+	}
+	switch nearest := diag.Nearest(field.Key, knownKeys); {
+	// Misspelled resources would all be deleted, so no anchor excuses them.
+	case holdsOnlyAnchors(field.Value) && nearest != "resources":
+	case nearest != "":
+		l.report(diag.Errorf(field.KeyPos, "unknown key %q", field.Key).WithHint("Did you mean %q? A key of your own can start with x-.", nearest))
+	default:
+		l.report(diag.Warningf(field.KeyPos, "unknown key %q has no effect", field.Key).WithHint("Start it with x- to mark it as your own."))
+	}
+}
+
+func holdsOnlyAnchors(node *yamldoc.Node) bool {
+	return node.Anchored || len(node.Items)+len(node.Fields) > 0 &&
+		!slices.ContainsFunc(node.Items, func(item *yamldoc.Node) bool { return !holdsOnlyAnchors(item) }) &&
+		!slices.ContainsFunc(node.Fields, func(field yamldoc.Field) bool { return !holdsOnlyAnchors(field.Value) })
+}

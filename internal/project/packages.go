@@ -1,0 +1,184 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/yamldoc"
+)
+
+// The kinds of implementation that a package can have.
+const (
+	SchemeTerraform = "terraform"
+	SchemePulumi    = "pulumi"
+	SchemeOpenAPI   = "openapi"
+	SchemePath      = "path"
+)
+
+// bridge is the Pulumi plugin that wraps any Terraform provider.
+const bridge = "terraform-provider"
+
+// Package is one entry of `packages`.
+type Package struct {
+	// Name is what the package's types start with.
+	Name   string
+	Scheme string
+	// Address is as written: [HOST/]NAMESPACE/TYPE for Terraform; a plugin's name, registry
+	// name or repository for Pulumi; or a path, relative to the project's folder.
+	Address string
+	// Version is as written, and may be empty.
+	Version string
+	// Bridged is true if the package was declared through Pulumi's terraform-provider.
+	Bridged bool
+	Pos     diag.Pos
+}
+
+// IsLocal reports whether Address is a path.
+func (p Package) IsLocal() bool { return isPath(p.Address) }
+
+func isPath(address string) bool {
+	return strings.HasPrefix(address, ".") || strings.HasPrefix(address, "/") || filepath.IsAbs(address)
+}
+
+func (r *reader) packages(node *yamldoc.Node) map[string]Package {
+	packages := map[string]Package{}
+	if !r.is(node, yamldoc.Map, "packages") {
+		return packages
+	}
+	for _, field := range node.Fields {
+		pkg, err := r.readPackage(field)
+		if first, taken := packages[pkg.Name]; err == nil && taken {
+			err = fmt.Errorf("the name %q is already declared at %s", pkg.Name, first.Pos)
+		}
+		if err != nil {
+			r.report(diag.Errorf(field.KeyPos, "package %q: %v", field.Key, err))
+			continue
+		}
+		packages[pkg.Name] = pkg
+	}
+	return packages
+}
+
+func (r *reader) readPackage(field yamldoc.Field) (Package, error) {
+	pkg := Package{Name: field.Key, Pos: field.KeyPos}
+	spec, source := field.Value, field.Value
+	if spec.Kind == yamldoc.Map {
+		r.isMapOf(spec, "a package", "source", "version", "parameters", "checksums", "pluginDownloadURL", "extensions")
+		source = spec.Get("source")
+	}
+	if !source.IsScalar() {
+		return pkg, errors.New("it needs a source, such as terraform:hashicorp/tls@4.3.0")
+	}
+	if err := pkg.setSource(source.Text); err != nil {
+		return pkg, err
+	}
+	if version := r.text(spec.Get("version"), "version"); version != "" {
+		if pkg.Version != "" {
+			return pkg, errors.New("it has a version both in source and in version; keep one")
+		}
+		pkg.Version = version
+	}
+	unsupported := []string{"extensions", "parameters", "checksums", "pluginDownloadURL"}
+	if pkg.Scheme == SchemePulumi && pkg.Address == bridge {
+		// The other keys say where to get the bridge itself, which Corbel does not need.
+		unsupported = unsupported[:1]
+		if err := pkg.setBridged(r.texts(spec.Get("parameters"), "parameters")); err != nil {
+			return pkg, err
+		}
+	}
+	for _, option := range spec.Fields {
+		if slices.Contains(unsupported, option.Key) && !option.Value.IsNull() {
+			r.report(diag.Errorf(option.KeyPos, "package %q: `%s` is not supported for this source", field.Key, option.Key))
+		}
+	}
+	return pkg, pkg.check()
+}
+
+func (r *reader) texts(node *yamldoc.Node, what string) []string {
+	if !r.is(node, yamldoc.List, what) {
+		return nil
+	}
+	texts := make([]string, len(node.Items))
+	for i, item := range node.Items {
+		texts[i] = r.text(item, "each of "+what)
+	}
+	return texts
+}
+
+// setSource reads [SCHEME:]ADDRESS[@VERSION].
+func (p *Package) setSource(source string) error {
+	schemes := []string{SchemeTerraform, SchemePulumi, SchemeOpenAPI}
+	scheme, rest, hasScheme := strings.Cut(source, ":")
+	switch {
+	case isPath(source):
+		p.Scheme, p.Address = SchemePath, source
+	case hasScheme && slices.Contains(schemes, scheme):
+		p.Scheme, p.Address = scheme, rest
+	case hasScheme && !strings.HasPrefix(rest, "//") && !strings.ContainsAny(scheme, "./@"):
+		return fmt.Errorf("unknown scheme %q; use terraform:, pulumi: or openapi:", scheme)
+	default:
+		p.Scheme, p.Address = SchemePulumi, source
+	}
+	// In a path or before a host, an @ marks no version.
+	if at := strings.LastIndex(p.Address, "@"); at >= 0 && !p.IsLocal() && !strings.Contains(p.Address[at:], "/") {
+		if p.Address, p.Version = p.Address[:at], p.Address[at+1:]; p.Version == "" {
+			return errors.New("the version after @ is missing")
+		}
+	}
+	return nil
+}
+
+// setBridged reads the bridge's parameters: ADDRESS [VERSION] [--provider-name NAME].
+func (p *Package) setBridged(parameters []string) error {
+	var words []string
+	for i := 0; i < len(parameters); i++ {
+		switch flag, argument, joined := strings.Cut(parameters[i], "="); {
+		case !strings.HasPrefix(flag, "--"):
+			words = append(words, parameters[i])
+		case flag != "--provider-name":
+			return fmt.Errorf("the parameter %q is not supported; remove it", flag)
+		case joined:
+			p.Name = argument
+		case i+1 < len(parameters):
+			i++
+			p.Name = parameters[i]
+		default:
+			return errors.New("--provider-name needs a name after it")
+		}
+	}
+	if len(words) == 0 || len(words) > 2 {
+		return errors.New(bridge + " needs parameters such as [hashicorp/tls, 4.3.0]")
+	}
+	p.Scheme, p.Bridged, p.Address, p.Version = SchemeTerraform, true, words[0], strings.Join(words[1:], "")
+	return nil
+}
+
+func (p *Package) check() error {
+	if err := validName("package", p.Name); err != nil {
+		return err
+	}
+	switch {
+	case p.Name == "pulumi":
+		return errors.New("the name is reserved")
+	case p.Address == "":
+		return errors.New("its source has no address")
+	case p.IsLocal() && p.Version != "":
+		return errors.New("a path takes no version")
+	case p.Scheme == SchemeTerraform && !p.IsLocal() && !isProviderAddress(p.Address):
+		return fmt.Errorf("%q is not a provider address such as hashicorp/tls, or a path that starts with ./", p.Address)
+	}
+	return nil
+}
+
+// isProviderAddress accepts [[HOST/]NAMESPACE/]TYPE.
+func isProviderAddress(address string) bool {
+	parts := strings.Split(address, "/")
+	if len(parts) == 3 {
+		parts[0] = strings.Replace(parts[0], ":", "-", 1) // A host may have a port.
+	}
+	return len(parts) <= 3 && !slices.ContainsFunc(parts, func(part string) bool { return validName("", part) != nil })
+}
