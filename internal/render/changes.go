@@ -176,7 +176,7 @@ func details(s *event.Step, o Options) (lines []string) {
 		if o.Diff && !s.After.IsNull() {
 			whole(value.Null(), s.After)
 		} else if s.Next != nil {
-			whole(value.Null(), s.Next.Inputs)
+			whole(value.Null(), veiled(s.Next.Inputs, s.After))
 		}
 	case event.Delete, event.DeleteReplaced, event.Discard:
 		if s.Prior == nil || s.Prior.IsRoot() {

@@ -162,7 +162,7 @@ func expand(steps []*event.Step) (expanded []*event.Step) {
 
 func (c *Converter) metadata(s *event.Step) *stepMetadata {
 	m := &stepMetadata{
-		Op: s.Op, URN: s.URN, Type: s.Type, Old: c.state(s.Prior), New: c.state(s.Next),
+		Op: s.Op, URN: s.URN, Type: s.Type, Old: c.state(s.Prior, s), New: c.state(s.Next, s),
 		Logical: !s.Refresh && s.Op != event.CreateReplacement && s.Op != event.DeleteReplaced,
 		stepExtras: stepExtras{
 			Reason: s.Reason, Refresh: s.Refresh, DeleteFirst: s.DeleteFirst, Retained: s.Retained, Uncertain: s.Uncertain,
@@ -278,13 +278,14 @@ func (c *Converter) properties(v value.Value) map[string]any {
 	return map[string]any{}
 }
 
-func (c *Converter) state(r *state.Record) *stateJSON {
+func (c *Converter) state(r *state.Record, step *event.Step) *stateJSON {
 	if r == nil {
 		return nil
 	}
 	s := &stateJSON{
 		URN: r.URN, Type: r.Type, Custom: r.Custom, Delete: r.Condemned, Parent: r.Parent, Provider: r.Provider.String(),
-		Inputs: c.properties(r.Inputs), Outputs: c.properties(r.Outputs),
+		Inputs:  c.properties(veiled(r.Inputs, step.Before, step.After)),
+		Outputs: c.properties(veiled(r.Outputs, step.Before, step.After)),
 		Protect: r.Protect, Taint: r.Taint, External: r.External, RetainOnDelete: r.RetainOnDelete, InitErrors: r.InitErrors,
 	}
 	if r.ID.Kind() == value.KindString {

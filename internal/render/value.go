@@ -42,6 +42,24 @@ func revealedIf(v value.Value, reveal bool) value.Value {
 	return v.Revealed()
 }
 
+// veiled hides each property that holds no secret in v but does in another view of the same
+// resource. It is for values that are shown whole, without the care that a diff takes.
+func veiled(v value.Value, others ...value.Value) value.Value {
+	for _, other := range others {
+		if !other.ContainsSecret() {
+			continue
+		}
+		fields := slices.Clone(v.Fields())
+		for i, field := range fields {
+			if !field.Value.ContainsSecret() {
+				fields[i].Value = field.Value.SecretIf(other.IsSecret() || other.Get(field.Key).ContainsSecret())
+			}
+		}
+		v = value.Map(fields...).MarkedLike(v)
+	}
+	return v
+}
+
 // hiddenPaths are a resource's hideDiffs. Their values travel as secrets, which a diff
 // already knows how to keep out of sight, and only read differently.
 type hiddenPaths []value.Path
