@@ -1,0 +1,110 @@
+package terraform
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+const (
+	longestLine = 1 << 20
+	keptLines   = 30
+)
+
+// lines cuts a stream into lines. One goroutine writes to it.
+type lines struct {
+	each    func(string)
+	partial []byte
+}
+
+func (l *lines) Write(data []byte) (int, error) {
+	for piece := range bytes.Lines(data) {
+		if len(l.partial) <= longestLine {
+			l.partial = append(l.partial, piece...)
+		}
+		if piece[len(piece)-1] != '\n' {
+			continue
+		}
+		// Half a line could hold half a secret, which nothing would recognise.
+		if len(l.partial) > longestLine {
+			l.each("(a line of over 1 MiB is left out)")
+		} else {
+			l.each(string(bytes.TrimRight(l.partial, "\r\n")))
+		}
+		l.partial = l.partial[:0]
+	}
+	return len(data), nil
+}
+
+// output takes what a provider prints, and keeps what would explain a crash.
+type output struct {
+	log func(diag.Diagnostic) // nil unless logs are wanted
+
+	mu       sync.Mutex
+	kept     []string
+	panicked bool
+}
+
+var chatter = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\{"@|([\d/:. ]+)?\[(TRACE|DEBUG|INFO)\])`)
+})
+
+func (o *output) add(line string) {
+	if line == "" {
+		return
+	}
+	if o.log != nil {
+		o.log(diag.Diagnostic{Severity: diag.Debug, Message: readable(line)})
+	}
+	if chatter().MatchString(line[:min(len(line), 64)]) {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	// A Go panic says the most in its first lines; anything else, in its last.
+	if !o.panicked && (strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")) {
+		o.kept, o.panicked = nil, true
+	}
+	switch {
+	case len(o.kept) < keptLines:
+		o.kept = append(o.kept, line)
+	case !o.panicked:
+		o.kept = append(o.kept[1:], line)
+	}
+}
+
+// last is the kept output, as the end of a message.
+func (o *output) last() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.kept) == 0 {
+		return ""
+	}
+	return "\nIts last output:\n  " + strings.Join(o.kept, "\n  ")
+}
+
+// readable turns a JSON log line into text, in which secrets can be recognised and masked.
+func readable(line string) string {
+	if !strings.HasPrefix(line, "{") {
+		return line
+	}
+	entry, err := value.ParseJSON([]byte(line))
+	if err != nil || entry.Get("@message").IsNull() {
+		return line
+	}
+	words := []string{"[" + strings.ToUpper(entry.Get("@level").Text()) + "]", entry.Get("@message").Text()}
+	for _, detail := range entry.Fields() {
+		switch {
+		case strings.HasPrefix(detail.Key, "@"):
+		case detail.Value.Kind() == value.KindString:
+			words = append(words, detail.Key+"="+detail.Value.Text())
+		default:
+			words = append(words, detail.Key+"="+detail.Value.String())
+		}
+	}
+	return strings.Join(words, " ")
+}
