@@ -23,9 +23,13 @@ type Address struct {
 	Host, Namespace, Type string
 }
 
-// ParseAddress reads [HOST/]NAMESPACE/TYPE. Its parts are safe in paths and URLs.
+// ParseAddress reads [[HOST/]NAMESPACE/]TYPE. As in Terraform, the namespace defaults to
+// hashicorp. The parts are safe in paths and URLs.
 func ParseAddress(text string) (Address, error) {
 	parts := strings.Split(strings.ToLower(text), "/")
+	if len(parts) == 1 {
+		parts = []string{"hashicorp", parts[0]}
+	}
 	var address Address
 	if len(parts) == 3 && regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*(:[0-9]+)?$`).MatchString(parts[0]) {
 		address.Host, parts = strings.TrimSuffix(parts[0], ":443"), parts[1:]

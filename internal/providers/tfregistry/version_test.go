@@ -29,7 +29,7 @@ func TestAddresses(t *testing.T) {
 	for text, want := range map[string]string{
 		"HashiCorp/TLS": "hashicorp/tls", "registry.terraform.io/a/b": "a/b", "registry.opentofu.org:443/a/b": "a/b",
 		"tf.example.com:8443/a/b-c": "tf.example.com:8443/a/b-c",
-		"tls":                       "", "a/../b": "", "../a/b": "", "a/b/": "", "a/b?c": "", "h/x/a/b": "", "u@h/a/b": "",
+		"tls":                       "hashicorp/tls", "": "", "a/../b": "", "../a/b": "", "a/b/": "", "a/b?c": "", "h/x/a/b": "", "u@h/a/b": "",
 	} {
 		address, err := ParseAddress(text)
 		if (err != nil) != (want == "") || err == nil && address.String() != want {

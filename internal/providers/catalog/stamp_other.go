@@ -1,0 +1,7 @@
+//go:build !linux && !darwin
+
+package catalog
+
+import "io/fs"
+
+func systemStamp(fs.FileInfo) string { return "" }
