@@ -157,7 +157,7 @@ func (s *registrySource) withLookupHint(err error) error {
 func (s *registrySource) obtain(ctx context.Context, found *resolution, version string) (*build, error) {
 	pinned := found.pinned.Releases[version]
 	var unproven, rejected []*build
-	accept := func(chosen *build) (*build, error) {
+	accept := func(chosen *build) *build {
 		for _, other := range rejected {
 			s.catalog.report(diag.Warning, found.errorf("passing over %s, which does not match its pin in %s", other.path, lockfile.Name))
 		}
@@ -165,7 +165,7 @@ func (s *registrySource) obtain(ctx context.Context, found *resolution, version 
 			s.catalog.report(diag.Warning, found.errorf("%s has no hash for %s to check %s against; trusting it, and pinning its hash", lockfile.Name, tfregistry.Platform, chosen.path).
 				WithHint("Review and commit %s.", lockfile.Name))
 		}
-		return chosen, nil
+		return chosen
 	}
 	for local := range s.catalog.copiesOf(s.address) {
 		if local.version != version {
@@ -181,7 +181,7 @@ func (s *registrySource) obtain(ctx context.Context, found *resolution, version 
 		case result == incomparable && pinned[tfregistry.Platform].Archive != "":
 			unproven = append(unproven, candidate)
 		default:
-			return accept(candidate)
+			return accept(candidate), nil
 		}
 	}
 	if len(rejected) > 0 {
@@ -190,11 +190,11 @@ func (s *registrySource) obtain(ctx context.Context, found *resolution, version 
 	// Loose files cannot be checked against the hash of an archive, but a download can.
 	downloaded, err := s.download(ctx, found, version, pinned)
 	if len(unproven) > 0 && errors.Is(err, tfregistry.ErrUnreachable) {
-		return accept(unproven[0])
+		return accept(unproven[0]), nil
 	} else if err != nil {
 		return nil, s.withLookupHint(err)
 	}
-	return accept(downloaded)
+	return accept(downloaded), nil
 }
 
 func mismatch(what string, pinned, actual lockfile.Release) error {

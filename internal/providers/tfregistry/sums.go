@@ -31,7 +31,7 @@ func (c *Client) authenticate(ctx context.Context, base *url.URL, document downl
 	if err != nil {
 		return "", err
 	}
-	caveat, failure := "", error(pgperrors.ErrUnknownIssuer)
+	caveat, failure := "", pgperrors.ErrUnknownIssuer
 	for _, key := range document.SigningKeys.Keys {
 		ring, err := openpgp.ReadArmoredKeyRing(strings.NewReader(key.Armor))
 		if err == nil {
