@@ -20,11 +20,15 @@ func (f *File) rewrite(wanted *yamldoc.Node, path value.Path) string {
 	if yamldoc.IsJSONName(f.displayName) {
 		return renderJSON(wanted, text.indentUnit()) + "\n"
 	}
+	if !strings.HasSuffix(f.text, "\n") {
+		if ended, _ := yamldoc.Parse(f.displayName, []byte(f.text+"\n")); ended != nil && !same(ended, f.root) {
+			text.stripLastBlock()
+		}
+	}
 	spliced, ok := text.splice(span{last: len(text) - 1}, f.root, wanted, path)
 	if !ok {
 		// The file has no entries on lines of their own; keep its comments.
-		spliced = slices.DeleteFunc(text, func(line string) bool { return !isBlankOrComment(line) })
-		spliced = append(spliced, renderBlock(wanted, "")...)
+		spliced = append(text.comments(), renderBlock(wanted, "")...)
 	}
 	return strings.Join(spliced, "\n") + "\n"
 }
@@ -60,6 +64,10 @@ func (l lines) splice(outer span, old, wanted *yamldoc.Node, path value.Path) (l
 		}
 		fresh := renderEntry(step, now, strings.Repeat(" ", entry.column))
 		fresh[0] = l[entry.first][:entry.column] + fresh[0][entry.column:] + trailingComment(l[entry.first][entry.column:])
+		if len(path) > 1 {
+			// The change lies deeper, so the comments here may be about something else.
+			fresh = slices.Concat(fresh[:1], l[entry.first:entry.last+1].comments(), fresh[1:])
+		}
 		return slices.Concat(l[:entry.first], fresh, l[entry.last+1:]), true
 	case removed || old.Kind == yamldoc.List && index < count:
 		return nil, false
@@ -135,6 +143,19 @@ func (l lines) lastLine(entry span, limit int, inMap bool) int {
 	return last
 }
 
+// comments are the lines that hold no value, up to any block scalar, where # is content.
+func (l lines) comments() lines {
+	var found lines
+	for _, line := range l {
+		if isBlankOrComment(line) {
+			found = append(found, line)
+		} else if blockHeader(line) != "" {
+			break
+		}
+	}
+	return found
+}
+
 // blockHeader is the | or > and its modifiers, if line ends by opening a block scalar.
 func blockHeader(line string) string {
 	line, _, _ = strings.Cut(line, " #")
@@ -144,6 +165,17 @@ func blockHeader(line string) string {
 		return word
 	}
 	return ""
+}
+
+// stripLastBlock turns the last | into |-, so that a block scalar which ended the file without
+// a line break does not gain one.
+func (l lines) stripLastBlock() {
+	for i, line := range slices.Backward(l) {
+		if header := blockHeader(line); header != "" {
+			l[i] = strings.Replace(line, " "+header, " "+strings.Replace(header, "+", "", 1)+"-", 1)
+			return
+		}
+	}
 }
 
 // trailingComment is the comment that ends an entry's first line, with the space before it.

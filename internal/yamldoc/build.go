@@ -2,6 +2,8 @@ package yamldoc
 
 import (
 	"slices"
+	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -160,6 +162,10 @@ func (b *builder) fields(source *yaml.Node, depth int) ([]Field, extent) {
 		switch isMerge := written.Tag == "!!merge"; {
 		case key.Kind == List || key.Kind == Map:
 			b.report(diag.Errorf(field.KeyPos, "a key must be text, not a %s", key.Kind).WithHint("Quote text that starts with { or [."))
+		case written.Style == 0 && strings.TrimLeftFunc(field.Key, unicode.IsSpace) != field.Key:
+			// It looks indented, but YAML would put it in an outer map.
+			b.report(diag.Errorf(field.KeyPos, "the key %q is indented with a no-break or other special space", field.Key).
+				WithHint("Indent with plain spaces."))
 		case isMerge && merge != nil:
 			b.report(diag.Errorf(field.KeyPos, `duplicate key "<<", first defined at %s`, merge.KeyPos).
 				WithHint("Merge several maps with one key: <<: [*first, *second]"))

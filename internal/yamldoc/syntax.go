@@ -16,6 +16,9 @@ import (
 // searchBudget bounds the bytes that are parsed again to find a syntax error's line.
 const searchBudget = 16 << 20
 
+// nearby is how many bytes before a syntax error are searched for an invisible cause.
+const nearby = 256
+
 // parseSyntax returns the first document, or nil if the text is malformed.
 func parseSyntax(file string, text []byte) (*yaml.Node, diag.List) {
 	if json.Valid(text) {
@@ -122,6 +125,9 @@ func yamlProblem(file string, seen []byte, err error) diag.Diagnostic {
 		problem.Hint = "Look for a missing comma or bracket. Inside [ ] and { }, quote text that holds ${...}."
 	case strings.Contains(cause, "in this context"), strings.HasPrefix(cause, "did not find expected"):
 		problem.Hint = `Check the indentation and the quotes, and quote text that holds ": ".`
+	}
+	if bytes.Contains(seen[max(len(seen)-nearby, 0):], []byte("\u00a0")) {
+		problem.Hint = strings.TrimSpace(problem.Hint + " There is a no-break space nearby, which YAML does not take for a space.")
 	}
 	return problem
 }
