@@ -119,7 +119,7 @@ func (p *Package) setSource(source string) error {
 	case hasScheme && slices.Contains(schemes, scheme):
 		p.Scheme, p.Address = scheme, rest
 	case hasScheme && !strings.HasPrefix(rest, "//") && !strings.ContainsAny(scheme, "./@"):
-		return fmt.Errorf("unknown scheme %q; use terraform:, pulumi: or openapi:", scheme)
+		return fmt.Errorf("unknown scheme %q; the schemes are terraform, pulumi and openapi", scheme)
 	default:
 		p.Scheme, p.Address = SchemePulumi, source
 	}

@@ -103,7 +103,7 @@ func TestProblems(t *testing.T) {
 		"config: a\nstackConfigDir: b":   "both name the folder",
 
 		"config: {a: {type: strin}}":                   "unknown config type",
-		"config: {a: {defualt: 1}}":                    `Did you mean "default"`,
+		"config: {a: {defaults: 1}}":                   `Did you mean "default"`,
 		"config: {a: {type: integer, default: 1.5}}":   "Pulumi.yaml:3:38: the default",
 		"config: {a: {default: 1, value: 2}}":          "both a default and a value",
 		"config: {a: {secret: yes}}":                   "secret must be a boolean",
