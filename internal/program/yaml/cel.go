@@ -1,0 +1,171 @@
+package yaml
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/ext"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/value"
+	"github.com/corbel-iac/corbel/internal/yamldoc"
+)
+
+const (
+	maxCELCost         = 10_000_000
+	celInterruptPeriod = 1000
+)
+
+// A celExpr is one fn::expr.
+type celExpr struct {
+	site
+	program cel.Program
+	// references are the paths that the expression spells out, in any branch.
+	references []*reference
+	roots      map[string]*reference
+}
+
+// A celCompiler compiles each distinct text once.
+type celCompiler struct {
+	env      *cel.Env
+	compiled map[string]*celProgram
+}
+
+type celProgram struct {
+	program  cel.Program
+	paths    []value.Path // each starts with a free name
+	problems []string
+}
+
+func newCELCompiler() (*celCompiler, error) {
+	anything := cel.TypeParamType("T")
+	env, err := cel.NewEnv(
+		ext.Strings(), ext.Lists(), ext.Sets(), ext.Math(), ext.Bindings(), ext.TwoVarComprehensions(),
+		ext.Encoders(ext.EncodersVersion(0)), // later versions add a JSON encoder that passes integers through floats
+		cel.CrossTypeNumericComparisons(true),
+		cel.Variable(celReaderVariable, cel.DynType),
+		cel.Function(celRead, cel.Overload(celRead, []*cel.Type{cel.DynType, cel.StringType}, cel.DynType, cel.BinaryBinding(readName))),
+		cel.Function(celOpen, cel.Overload(celOpen, []*cel.Type{cel.DynType}, cel.DynType, cel.UnaryBinding(openPart))),
+		cel.Function(celClose, cel.Overload(celClose, []*cel.Type{cel.DynType, anything}, anything, cel.OverloadIsNonStrict(), cel.BinaryBinding(closePart))),
+		cel.Function(celOrdered, cel.Overload(celOrdered, []*cel.Type{anything}, anything, cel.UnaryBinding(ordered))),
+	)
+	return &celCompiler{env: env, compiled: map[string]*celProgram{}}, err
+}
+
+func (c *celCompiler) compile(text string, declared func(string) bool) *celProgram {
+	if done := c.compiled[text]; done != nil {
+		return done
+	}
+	result := &celProgram{}
+	c.compiled[text] = result
+	tree, issues := c.env.Parse(text)
+	if issues.Err() == nil {
+		result.paths = rewriteCEL(c.env, tree.NativeRep(), declared)
+		tree, issues = c.env.Check(tree)
+	}
+	for _, issue := range issues.Errors() {
+		result.problems = append(result.problems, strings.TrimSuffix(issue.Message, " (in container '')"))
+	}
+	if len(result.problems) == 0 {
+		var err error
+		result.program, err = c.env.Program(tree, cel.CostLimit(maxCELCost), cel.CostTracking(textCost{}), cel.InterruptCheckFrequency(celInterruptPeriod))
+		if err != nil {
+			result.problems = append(result.problems, err.Error())
+		}
+	}
+	return result
+}
+
+// textCost charges for long results, which CEL counts as one step if it lacks their static type.
+type textCost struct{}
+
+func (textCost) CallCost(_, _ string, _ []ref.Val, result ref.Val) *uint64 {
+	const longText, bytesPerStep = 4096, 8
+	text, _ := result.(types.String)
+	data, _ := result.(types.Bytes)
+	if size := len(text) + len(data); size > longText {
+		return new(uint64(size / bytesPerStep))
+	}
+	return nil
+}
+
+func (p *parser) celExpr(node *yamldoc.Node) expr {
+	if !node.IsScalar() {
+		return p.broken(node, diag.Errorf(node.Pos, "%s takes a CEL expression, written as one string", celFunction).
+			WithHint("Quote an expression that starts with [ or {."))
+	}
+	if p.cel == nil {
+		compiler, err := newCELCompiler()
+		if err != nil {
+			return p.broken(node, diag.Errorf(node.Pos, "%s: %v", celFunction, err))
+		}
+		p.cel = compiler
+	}
+	compiled := p.cel.compile(node.Text, func(name string) bool { return p.lookup(name) != nil })
+	if len(compiled.problems) > 0 {
+		d := diag.Errorf(node.Pos, "%s: %s", celFunction, compiled.problems[0]) // the rest tend to follow from it
+		if strings.Contains(node.Text, "${") {
+			d.Hint = "Inside fn::expr, write a name with no ${ } around it."
+		}
+		return p.broken(node, d)
+	}
+	e := &celExpr{site: siteOf(node), program: compiled.program, roots: map[string]*reference{}}
+	for _, path := range compiled.paths {
+		name := path[0].Key
+		if e.roots[name] == nil {
+			e.roots[name] = p.reference(e.site, name, nil)
+		}
+		spelled := *e.roots[name]
+		spelled.path = path[1:]
+		e.references = append(e.references, &spelled)
+	}
+	return e
+}
+
+func (e *celExpr) eval(s *scope) term {
+	if s.checking && !e.checkReferences(s) {
+		return unknownTerm()
+	}
+	reader := &celReader{scope: s, roots: e.roots}
+	out, _, err := e.program.ContextEval(s.ctx, map[string]any{celReaderVariable: reader})
+	if s.ctx.Err() != nil {
+		s.failed = true
+		return unknownTerm()
+	}
+	result, err := reader.result(out, err, 0)
+	switch {
+	case err != nil && reader.sawSecret:
+		return s.errorf(e, "%s failed; the cause is not shown, because the expression read a secret", celFunction)
+	case err != nil:
+		return s.fail(e, celFunction, err)
+	case result.IsUnknown():
+		// Evaluation may have stopped short of values that will count once all is known.
+		for _, spelled := range e.references {
+			if t, err := spelled.read(s); err == nil && t.Kind() != value.KindRef {
+				result.Value = result.MadeFrom(ownMarks(t.Value))
+			}
+		}
+	}
+	result.Value = s.computed(result.Value)
+	return result
+}
+
+// checkReferences checks every spelled-out path against the schemas, even in a branch that
+// is not taken.
+func (e *celExpr) checkReferences(s *scope) bool {
+	types, ok := &scope{run: s.run, each: s.each, typesOnly: true}, true
+	for _, spelled := range e.references {
+		if _, err := spelled.read(types); err != nil {
+			s.fail(e, celFunction, err)
+			ok = false
+		}
+	}
+	return ok
+}
+
+// errCELUnknown stands for an unknown inside CEL. It is never reported: whatever read an
+// unknown is unknown, however its evaluation ended.
+var errCELUnknown = errors.New("the value is not known yet")
