@@ -124,7 +124,9 @@ func (p Path) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
 // UnmarshalText reads what MarshalText wrote.
 func (p *Path) UnmarshalText(text []byte) (err error) {
-	*p, err = ParsePath(string(text))
+	if *p = nil; len(text) > 0 {
+		*p, err = ParsePath(string(text))
+	}
 	return err
 }
 

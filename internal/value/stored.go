@@ -22,7 +22,11 @@ const (
 
 	// pairsSignature holds a map whose keys a JSON object could not carry unambiguously.
 	pairsSignature = "corbel-pairs"
+	// nonFiniteSignature is how Pulumi stores NaN and the infinities.
+	nonFiniteSignature = "8ad145fe-0d11-4827-bfd7-1abcbf086f5c"
 )
+
+var errNonFinite = errors.New("a stored number is NaN or infinite, which Corbel cannot hold: replace it with a finite number or a string")
 
 // Cipher encrypts and decrypts the secrets inside stored values.
 type Cipher interface {
@@ -110,6 +114,9 @@ func (c Codec) appendSecret(out []byte, v Value) ([]byte, error) {
 	}
 	content := Field{"plaintext", String(string(text))}
 	if !c.Plaintext {
+		if c.Cipher == nil {
+			return nil, errors.New("a secret cannot be stored without a key")
+		}
 		ciphertext, err := c.Cipher.Seal(text)
 		if err != nil {
 			return nil, err
@@ -202,9 +209,14 @@ func (c Codec) unsign(v Value) (Value, error) {
 		return Archive(blob), nil
 	case RefSignature:
 		return Reference(Ref{URN: urn.URN(v.Get("urn").text), ID: v.Get("id"), PackageVersion: v.Get("packageVersion").text}), nil
+	case nonFiniteSignature:
+		return Value{}, errNonFinite
 	case ByteStringSignature:
 		raw, err := base64.StdEncoding.DecodeString(v.Get("value").text)
-		return String(string(raw)), err
+		if err != nil || v.Get("value").kind != KindString {
+			return Value{}, errors.New("a stored byte string does not hold base64")
+		}
+		return String(string(raw)), nil
 	case pairsSignature:
 		var fields []Field
 		for _, pair := range v.Get("pairs").Items() {
@@ -233,6 +245,9 @@ func (c Codec) open(v Value) (Value, error) {
 		}
 	}
 	inner, err := c.Decode(text)
+	if errors.Is(err, errNonFinite) {
+		return Value{}, err
+	}
 	if err != nil || len(text) == 0 {
 		// The parser's own message would quote part of the secret.
 		return Value{}, errors.New("a secret does not hold a JSON value")
