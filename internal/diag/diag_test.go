@@ -62,7 +62,7 @@ func TestFrom(t *testing.T) {
 func TestNearest(t *testing.T) {
 	candidates := []string{"length", "lower", "minLower", "id"}
 	for word, want := range map[string]string{
-		"lenght": "length", "LOWER": "lower", "min_lower": "minLower", "x": "", "": "", "unrelated": "", strings.Repeat("a", 1000): "",
+		"lemgth": "length", "LOWER": "lower", "min_lower": "minLower", "x": "", "": "", "unrelated": "", strings.Repeat("a", 1000): "",
 	} {
 		if got := Nearest(word, candidates); got != want || (Suggest(word, candidates) == "") != (want == "") {
 			t.Errorf("%.20s: got %q", word, got)

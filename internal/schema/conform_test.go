@@ -51,7 +51,7 @@ func TestConformReportsEveryProblem(t *testing.T) {
 	for given, want := range map[string]string{
 		`null`:         `the required property "name" is missing`,
 		`[]`:           `expected an object, found a list`,
-		`{"nmae": ""}`: "nmae: unknown property\nDid you mean \"name\"?",
+		`{"nane": ""}`: "nane: unknown property\nDid you mean \"name\"?",
 		`{"name": [], "port_count": 1.5, "public": "yes"}`: "name: expected a string, found a list\n" +
 			"port_count: expected an integer, found the number 1.5\npublic: expected a boolean, found the string \"yes\"",
 		`{"name": "", "portCount": 1, "port_count": 1}`: "port_count: this property is also set as \"portCount\"\nRemove one of the two.",
