@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	maxCELCost         = 10_000_000
+	maxCELCost         = 5_000_000
 	celInterruptPeriod = 1000
 )
 
@@ -139,6 +139,8 @@ func (e *celExpr) eval(s *scope) term {
 	switch {
 	case err != nil && reader.sawSecret:
 		return s.errorf(e, "%s failed; the cause is not shown, because the expression read a secret", celFunction)
+	case err != nil && reader.off != nil && strings.HasPrefix(err.Error(), "no such key"):
+		return s.errorf(e, "%s: %v; %v", celFunction, err, errOff(reader.off.off))
 	case err != nil:
 		return s.fail(e, celFunction, err)
 	case result.IsUnknown():

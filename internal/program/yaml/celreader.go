@@ -27,6 +27,7 @@ type celReader struct {
 	roots     map[string]*reference
 	taken     []value.Value // a null or an unknown for each piece, with its marks
 	sawSecret bool
+	off       *shape // of the last resource taken that is off, which to CEL is a plain null
 	size      budget // of the result
 }
 
@@ -90,6 +91,9 @@ func (r *celReader) take(t term, err error) ref.Val {
 	r.note(t.Value)
 	switch t.Kind() {
 	case value.KindNull:
+		if t.known().off != "" {
+			r.off = t.shape
+		}
 		return types.NullValue
 	case value.KindUnknown:
 		return types.WrapErr(errCELUnknown)
@@ -148,9 +152,12 @@ func (r *celReader) convert(out ref.Val, depth int) (term, error) {
 	case closedPart:
 		return out.term, nil
 	case interface{ original() term }:
+		if !r.size.admits(out.original().Value, depth) {
+			return term{}, errTooLarge
+		}
 		return out.original(), nil
 	case types.Null:
-		return term{}, nil
+		return term{shape: r.off}, nil
 	case types.Bool:
 		return term{Value: value.Bool(bool(out))}, nil
 	case types.String:

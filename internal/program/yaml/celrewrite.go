@@ -86,8 +86,17 @@ func (w *celRewriter) visit(e ast.Expr, bound []string, path value.Path) {
 		w.visit(c.LoopStep(), inLoop, nil)
 		w.visit(c.Result(), inLoop[:len(bound)+1], nil)
 		e.SetKindCase(w.NewComprehensionTwoVar(0, w.NewCall(w.id(), celOrdered, c.IterRange()),
-			c.IterVar(), c.IterVar2(), c.AccuVar(), c.AccuInit(), c.LoopCondition(), c.LoopStep(), c.Result()))
+			c.IterVar(), c.IterVar2(), c.AccuVar(), c.AccuInit(), w.forgetful(c.LoopCondition()), c.LoopStep(), c.Result()))
 	}
+}
+
+// forgetful turns a loop's condition into `condition || false`. cel-go's cost tracker keeps
+// the values of every iteration and searches them at each step, which makes a long loop
+// quadratic. After an || it drops all back to the last value of each operand's ID, so giving
+// the false the ID of the || itself drops the iteration before.
+func (w *celRewriter) forgetful(condition ast.Expr) ast.Expr {
+	id := w.id()
+	return w.NewCall(id, operators.LogicalOr, condition, w.NewLiteral(id, types.False))
 }
 
 func (w *celRewriter) visitCall(c ast.CallExpr, bound []string, path value.Path) {

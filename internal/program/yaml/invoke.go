@@ -85,9 +85,10 @@ func (p *parser) stackOutput(at site, node *yamldoc.Node) expr {
 			WithHint("Declare a resource of type %s.", urn.StackReferenceType))
 		target = p.add(resourceKind, stack, at.pos())
 		target.resource = &resource{
-			binding:    binding{owner: target, token: urn.StackReferenceType, written: urn.StackReferenceType, tokenPos: at.pos()},
+			binding:    p.binding(&yamldoc.Node{Kind: yamldoc.String, Pos: at.pos(), Text: urn.StackReferenceType}, nil, nil),
 			properties: p.properties(nil, at.pos()),
 		}
+		target.resource.owner = target
 		p.stacks[stack] = target
 	}
 	p.current.needs = append(p.current.needs, target)
