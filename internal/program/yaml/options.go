@@ -129,7 +129,7 @@ func (o *optionReader) read() {
 
 // refuse reports a problem at a path inside the option.
 func (o *optionReader) refuse(path value.Path, hint, message string) {
-	o.scope.report(about(o.name, diag.Diagnostic{Pos: locate(o.source(), nil, path, o.pos()), Path: path, Message: message, Hint: hint}))
+	o.report(about(o.name, diag.Diagnostic{Pos: locate(o.source(), nil, path, o.pos()), Path: path, Message: message, Hint: hint}))
 }
 
 func (o *optionReader) markUnknown() {

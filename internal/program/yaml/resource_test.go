@@ -181,7 +181,7 @@ func TestBadResources(t *testing.T) {
 		`options: {version: "${a.id}"}`:               `must be plain text`,
 		`options: {aliases: [a]}`:                     `an alias of r names a`,
 		`options: {aliases: ["urn:x"]}`:               `not a URN`,
-		`options: {aliases: [{nmae: x}]}`:             `unknown property`,
+		`options: {aliases: [{nome: x}]}`:             `unknown property`,
 		`options: {aliases: [old]}, forEach: [x, y]`:  `both have the alias`,
 		`options: {envVarMappings: {A: B}}`:           `only a provider`,
 		`options: {dependsOn: ["${r}"]}`:              `r -> r`,
