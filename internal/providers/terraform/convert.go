@@ -1,6 +1,8 @@
 package terraform
 
 import (
+	"slices"
+
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -70,6 +72,38 @@ func (t *typ) fromRaw(v value.Value, omit func(*field, value.Value) bool) value.
 		return value.Map(fields...)
 	}
 	return t.rebuild(v, func(c part) value.Value { return c.typ.fromRaw(c.value, omit) })
+}
+
+// markSets hides secret inputs inside sets, where sorting has moved them from the places that
+// the engine marks. What is secret in one element of given becomes secret in every element of v.
+// Both values have Corbel's names.
+func (t *typ) markSets(given, v value.Value, inSet bool) value.Value {
+	switch {
+	case v.IsNull() || v.IsSecret() || !given.ContainsSecret():
+		return v
+	case given.IsSecret() || given.Kind() != v.Kind() || t.kind == kindDynamic || t.kind == kindTuple:
+		return v.SecretIf(inSet)
+	case t.single:
+		return t.elem.markSets(given, v, inSet)
+	case t.kind == kindObject:
+		for _, f := range t.fields {
+			if entry, found := v.Lookup(f.name); found && given.Get(f.name).ContainsSecret() {
+				v = v.With(f.name, f.typ.markSets(given.Get(f.name), entry, inSet))
+			}
+		}
+		return v
+	}
+	inSet = inSet || t.kind == kindSet
+	secretive := slices.DeleteFunc(slices.Clone(given.Items()), func(item value.Value) bool { return !item.ContainsSecret() })
+	return t.rebuild(v, func(c part) value.Value {
+		if t.kind == kindMap || !inSet {
+			return c.typ.markSets(child(given, c.step), c.value, inSet)
+		}
+		for _, item := range secretive {
+			c.value = c.typ.markSets(item, c.value, true)
+		}
+		return c.value
+	})
 }
 
 func omitNothing(*field, value.Value) bool { return false }

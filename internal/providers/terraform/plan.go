@@ -72,7 +72,7 @@ func (p *provider) Plan(ctx context.Context, request providers.PlanRequest) (*pr
 	if !plan.Changed {
 		prior.legacy = legacy
 		object, err := r.object(prior, request.Inputs)
-		plan.Object, plan.Before = *object, r.shown(prior.attributes)
+		plan.Object, plan.Before = *object, r.shown(prior.attributes, request)
 		plan.After = plan.Before
 		return plan, err
 	}
@@ -85,7 +85,7 @@ func (p *provider) Plan(ctx context.Context, request providers.PlanRequest) (*pr
 			before, after = quietBefore, quietAfter
 		}
 	}
-	plan.Before, plan.After = r.shown(before), r.shown(after)
+	plan.Before, plan.After = r.shown(before, request), r.shown(after, request)
 	return plan, nil
 }
 
@@ -130,6 +130,10 @@ func (r resource) replacements(required []*tfplugin.AttributePath, prior, planne
 }
 
 // shown is a state as a diff shows it.
-func (r resource) shown(attributes value.Value) value.Value {
-	return r.shape.fromRaw(attributes, unset).Without("id")
+func (r resource) shown(attributes value.Value, request providers.PlanRequest) value.Value {
+	v := r.shape.markSets(request.Inputs, r.shape.fromRaw(attributes, unset).Without("id"), false)
+	if request.Prior != nil {
+		v = r.shape.markSets(request.Prior.Inputs, v, false)
+	}
+	return v
 }

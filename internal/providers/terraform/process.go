@@ -322,7 +322,8 @@ func (p *process) close() {
 	p.closing.Do(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), exitTimeout)
 		defer cancel()
-		if _, err := p.send(ctx, "/plugin.GRPCController/Shutdown", false, nil); err == nil {
+		stream, err := p.send(ctx, "/plugin.GRPCController/Shutdown", false, nil)
+		if err == nil && status.Code(stream.RecvMsg(new([]byte))) != codes.Unimplemented {
 			select {
 			case <-p.child.Done():
 			case <-ctx.Done():

@@ -25,7 +25,8 @@ func (t *typ) propose(prior, config value.Value) value.Value {
 			if at < 0 {
 				return c.value
 			}
-			was, unused = unused[at], slices.Delete(unused, at, at+1)
+			was = unused[at]
+			unused = slices.Delete(unused, at, at+1)
 		case f == nil:
 		case f.computed && c.value.IsNull():
 			// Content that only a user can have set was removed by the user.

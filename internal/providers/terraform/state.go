@@ -143,7 +143,7 @@ func (r resource) stored(attributes value.Value) value.Value {
 func (r resource) expected(s state, inputs value.Value) providers.Object {
 	object := providers.Object{
 		Type: r.token, ID: value.String(missingID), Inputs: inputs,
-		Outputs: r.shape.fromRaw(s.attributes, omitNothing).Without("id"),
+		Outputs: r.shape.markSets(inputs, r.shape.fromRaw(s.attributes, omitNothing), false).Without("id"),
 	}
 	if f := r.kind.id; f != nil {
 		switch id := s.attributes.Get(f.tfName); {
