@@ -137,3 +137,10 @@ func From(err error) List {
 
 // isJoin tells errors.Join from fmt.Errorf with several %w, whose own words would be lost.
 func isJoin(err error, parts []error) bool { return err.Error() == errors.Join(parts...).Error() }
+
+// NewerFormat is the refusal to read what a later Corbel stored.
+type NewerFormat struct{ Found, Known int }
+
+func (e NewerFormat) Error() string {
+	return fmt.Sprintf("it has format %d, and this Corbel reads up to %d: upgrade Corbel", e.Found, e.Known)
+}

@@ -32,6 +32,9 @@ type Implementation struct {
 // BuiltinSource is the Source of the packages that are part of Corbel.
 const BuiltinSource = "builtin"
 
+// NoID is the ID of objects whose type has none, in Pulumi's spelling. It identifies nothing.
+const NoID = "missing ID"
+
 // Request asks a Loader for a package.
 type Request struct {
 	Name string

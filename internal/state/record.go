@@ -3,7 +3,9 @@
 package state
 
 import (
+	"bytes"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -151,4 +153,30 @@ func (r *Record) Relinked(change func(urn.URN) urn.URN) *Record {
 		}
 	}
 	return c
+}
+
+// SameAs reports whether storing other in r's place would change nothing.
+func (r *Record) SameAs(other *Record) bool {
+	samePath := func(a, b value.Path) bool { return slices.Equal(a, b) }
+	return r.Key == other.Key && r.URN == other.URN && r.Type == other.Type && r.Custom == other.Custom &&
+		r.ID.Identical(other.ID) && r.Inputs.Identical(other.Inputs) && r.Outputs.Identical(other.Outputs) &&
+		r.Native.SchemaVersion == other.Native.SchemaVersion && bytes.Equal(r.Native.State, other.Native.State) &&
+		bytes.Equal(r.Native.Private, other.Native.Private) && maps.Equal(r.Sources, other.Sources) &&
+		r.Parent == other.Parent && r.Provider == other.Provider && slices.Equal(r.Dependencies, other.Dependencies) &&
+		maps.EqualFunc(r.PropertyDependencies, other.PropertyDependencies, slices.Equal) &&
+		r.DeletedWith == other.DeletedWith && slices.Equal(r.ReplaceWith, other.ReplaceWith) &&
+		r.Generation == other.Generation && maps.Equal(r.Follows, other.Follows) &&
+		r.Condemned == other.Condemned && r.PendingReplacement == other.PendingReplacement && r.External == other.External &&
+		r.Taint == other.Taint && slices.Equal(r.InitErrors, other.InitErrors) && r.ImportID.Identical(other.ImportID) &&
+		r.Protect == other.Protect && r.RetainOnDelete == other.RetainOnDelete &&
+		reflect.DeepEqual(r.DeleteBeforeReplace, other.DeleteBeforeReplace) &&
+		r.ReplacementTrigger.Identical(other.ReplacementTrigger) &&
+		slices.EqualFunc(r.IgnoreChanges, other.IgnoreChanges, samePath) &&
+		slices.EqualFunc(r.ReplaceOnChanges, other.ReplaceOnChanges, samePath) &&
+		slices.EqualFunc(r.HideDiffs, other.HideDiffs, samePath) &&
+		slices.Equal(r.AdditionalSecretOutputs, other.AdditionalSecretOutputs) && slices.Equal(r.Aliases, other.Aliases) &&
+		r.Timeouts == other.Timeouts && r.Package.Implementation == other.Package.Implementation &&
+		r.Package.AskedVersion == other.Package.AskedVersion && r.Package.DownloadURL == other.Package.DownloadURL &&
+		maps.Equal(r.Package.EnvVarMappings, other.Package.EnvVarMappings) &&
+		r.Created.Equal(other.Created) && r.Modified.Equal(other.Modified)
 }

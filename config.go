@@ -1,0 +1,223 @@
+package corbel
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/corbel-iac/corbel/internal/config"
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/secret"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// ConfigKey is NAME or NAMESPACE:NAME. With Path it may go on into the value: tags.team, ports[0].
+type ConfigKey struct {
+	Key  string
+	Path bool
+}
+
+// ConfigValue is a value to set, as a user would type it.
+type ConfigValue struct {
+	ConfigKey
+	Text   string
+	Secret bool
+	// Type is "string", "bool", "int", "float" or "json". Without one, text stays text, except
+	// that booleans and integers are recognised inside a path.
+	Type string
+}
+
+// configCipher is the key that the config file names, or else the stack's.
+func (s *Stack) configCipher() value.Cipher {
+	provider := providerOf(s.config.Settings())
+	if provider.Type == "" {
+		provider = s.stored.Secrets
+	}
+	return secret.NewLazy(func() (*secret.Key, error) { return s.workspace.keys.Key(provider) })
+}
+
+// requireConfig refuses to read a config file that was named and is not there: a run would
+// go ahead on defaults.
+func (s *Stack) requireConfig() error {
+	if err := s.requireProject(); err != nil {
+		return err
+	}
+	if s.namedConfig && !s.config.Exists() {
+		return fmt.Errorf("the config file %s does not exist", s.configPath)
+	}
+	return nil
+}
+
+// Config maps NAMESPACE:KEY to the stack's values, over the project's defaults. Where secrets
+// are not asked for, each is an unknown value marked secret.
+func (s *Stack) Config(secrets bool) (Value, error) {
+	if err := s.requireConfig(); err != nil {
+		return Value{}, err
+	}
+	cipher := secret.Locked
+	if secrets {
+		cipher = s.configCipher()
+	}
+	values, err := s.config.Values(cipher)
+	for _, declared := range s.project.Config {
+		key := declared.FullKey(s.Project())
+		set, found := values.Lookup(key)
+		if !found {
+			set = declared.Default
+		}
+		if found || (!set.IsNull() && !set.ContainsUnknown()) {
+			values = values.With(key, set.SecretIf(declared.Secret))
+		}
+	}
+	return values, err
+}
+
+// GetConfig returns one value, decrypted and marked.
+func (s *Stack) GetConfig(key ConfigKey) (Value, error) {
+	fullKey, rest, err := config.ParseKey(s.Project(), key.Key, key.Path)
+	if err != nil {
+		return Value{}, err
+	}
+	var found Value
+	for _, secrets := range []bool{false, true} {
+		values, err := s.Config(secrets)
+		if err != nil {
+			return Value{}, err
+		}
+		var set bool
+		if found, set = values.At(append(value.KeyPath(fullKey), rest...)); !set {
+			return Value{}, fmt.Errorf("configuration key '%s' not found for stack '%s'", key.Key, s.Name())
+		}
+		if !found.ContainsUnknown() {
+			break
+		}
+	}
+	return found, nil
+}
+
+// SetConfig sets all of the values, or none. A key that the project declares secret is
+// always encrypted.
+func (s *Stack) SetConfig(values ...ConfigValue) error {
+	return s.editConfig(func() error {
+		for _, given := range values {
+			v, err := given.parse()
+			if err != nil {
+				return fmt.Errorf("%s: %w", given.Key, err)
+			}
+			if err := s.setConfig(given.ConfigKey, v); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c ConfigValue) parse() (v Value, err error) {
+	switch c.Type {
+	case "":
+		if v = value.String(c.Text); c.Path && !c.Secret {
+			v = config.Guess(c.Text)
+		}
+	case "string":
+		v = value.String(c.Text)
+	case "bool":
+		if v = value.Bool(c.Text == "true"); v.Text() != c.Text {
+			err = errors.New("a bool is true or false")
+		}
+	case "int", "float":
+		if v, err = value.ParseNumber(c.Text); err == nil && c.Type == "int" && !v.IsInteger() {
+			err = errors.New("an int has no fraction")
+		}
+	case "json":
+		if v, err = value.ParseJSON([]byte(c.Text)); err != nil {
+			err = errors.New("the value is not JSON")
+		}
+	default:
+		err = fmt.Errorf("the type %q is not one of string, bool, int, float and json", c.Type)
+	}
+	return v.SecretIf(c.Secret), err
+}
+
+func (s *Stack) setConfig(key ConfigKey, v Value) error {
+	fullKey, rest, err := config.ParseKey(s.Project(), key.Key, key.Path)
+	if err != nil {
+		return err
+	}
+	if at := slices.IndexFunc(s.project.Config, func(d project.ConfigDecl) bool { return d.FullKey(s.Project()) == fullKey }); at >= 0 {
+		declared := s.project.Config[at]
+		if _, err := declared.Coerce(v); err != nil && len(rest) == 0 {
+			s.workspace.report(diag.Warningf(declared.Pos, "%s is set, but no run will accept it: %v", key.Key, err))
+		}
+		v = v.SecretIf(declared.Secret)
+	}
+	if settings := s.config.Settings(); providerOf(settings).Type == "" && (v.ContainsSecret() || !s.namedConfig) {
+		named := settingsOf(s.stored.Secrets)
+		if named.StackID = settings.StackID; !s.namedConfig {
+			named.StackID = s.stored.ID
+		}
+		s.config.SetSettings(named)
+	}
+	return s.config.Set(key.Key, key.Path, v, s.configCipher())
+}
+
+// RemoveConfig removes the keys that are set.
+func (s *Stack) RemoveConfig(keys ...ConfigKey) error {
+	return s.editConfig(func() error {
+		for _, key := range keys {
+			found, err := s.config.Remove(key.Key, key.Path)
+			if err != nil {
+				return err
+			}
+			if !found {
+				s.workspace.report(diag.Warningf(diag.Pos{}, "%s was not set for stack '%s'", key.Key, s.Name()))
+			}
+		}
+		return nil
+	})
+}
+
+// CopyConfig copies one value, or with no key all, to another stack, under that stack's key.
+func (s *Stack) CopyConfig(to *Stack, key ConfigKey) error {
+	if err := s.requireConfig(); err != nil {
+		return err
+	}
+	if to.stored.ID == s.stored.ID && to.configPath == s.configPath {
+		return errors.New("config cannot be copied from a stack to itself")
+	}
+	return to.editConfig(func() error {
+		if key.Key != "" {
+			v, err := s.GetConfig(key)
+			if err != nil {
+				return err
+			}
+			return to.setConfig(key, v)
+		}
+		values, err := s.config.Values(s.configCipher())
+		for _, field := range values.Fields() {
+			if err == nil {
+				err = to.setConfig(ConfigKey{Key: field.Key}, field.Value)
+			}
+		}
+		return err
+	})
+}
+
+// editConfig saves what change does to the config file, or else forgets it.
+func (s *Stack) editConfig(change func() error) error {
+	if err := s.requireProject(); err != nil {
+		return err
+	}
+	err := change()
+	if err == nil {
+		err = errors.Join(os.MkdirAll(filepath.Dir(s.configPath), 0o777), s.config.Save())
+	}
+	if err != nil {
+		if unchanged, loadErr := config.Load(s.configPath, s.config.Pos("").File, s.Project()); loadErr == nil {
+			s.config = unchanged
+		}
+	}
+	return err
+}

@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/plan"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// fetch finds an object that the resource's record does not track.
+func (t *task) fetch(id, hints value.Value) (*providers.Object, error) {
+	if id = id.WithoutOrigins(); id.Text() == "" {
+		return nil, fmt.Errorf("an ID must be a string that is not empty, and this is %s", id)
+	}
+	id = value.String(id.Text()).SecretIf(id.IsSecret())
+	object, err := t.via.Import(t.ctx, providers.ImportRequest{URN: t.urn, Type: t.goal.Type, ID: id, Hints: hints, Timeouts: t.goal.Timeouts})
+	if err == nil && object == nil {
+		err = fmt.Errorf("no object has the ID %s", id)
+	}
+	return object, err
+}
+
+// findImport returns the record of the object that the `import` option names, unless the
+// resource manages that object already.
+func (t *task) findImport() (*state.Record, error) {
+	id := t.goal.Import.WithoutOrigins()
+	if id.IsNull() {
+		return nil, nil
+	}
+	// This also holds for an object that a replacement has deleted, and that must be created.
+	if t.prior != nil && !t.prior.External && (t.prior.ImportID.Text() == id.Text() || t.prior.ID.Text() == id.Text()) && id.Text() != "" {
+		return nil, nil
+	}
+	if t.via.config.ContainsUnknown() {
+		return nil, fmt.Errorf("it cannot be imported until its provider's configuration is known: update %s first", t.next.Provider.URN.Name())
+	}
+	object, err := t.fetch(id, value.Null())
+	if err != nil {
+		return nil, err
+	}
+	// IDs are often the secret itself, as with a password.
+	t.next.ImportID = id
+	imported := t.marker(nil, t.next, t.via).completeFound(newObject(t.prior, t.next), *object)
+	t.next.ImportID = imported.ImportID
+	switch existing := t.existing(); {
+	case existing == nil:
+	case existing.ID.Equal(object.ID) && object.ID.Text() != providers.NoID:
+		return nil, nil // another spelling of the same ID
+	case existing.Protect && t.next.Protect:
+		return nil, plan.Protected(existing, "replace it with an imported object")
+	}
+	return imported, nil
+}
+
+// takeOver records an imported object, which the rest of the task then treats as its prior.
+func (t *task) takeOver(imported *state.Record) error {
+	step := t.step(event.Import, imported)
+	step.After, t.changed = imported.Inputs, true
+	if t.replaced = t.existing() != nil; t.replaced {
+		step.Reason = "it takes the place of the object with the ID " + t.prior.ID.String()
+	}
+	if err := t.store(step, t.supersedeVisibly); err != nil {
+		return err
+	}
+	t.prior = imported
+	return nil
+}
+
+// supersedeVisibly is supersede for a step that does not itself say that an object is deleted.
+func (t *task) supersedeVisibly(next *state.Record) state.Entry {
+	entry := t.supersede(next)
+	for _, record := range entry.Put {
+		delete(t.log.superseded, record.Key)
+	}
+	return entry
+}
+
+// settleLookup reads an object that the program does not manage.
+func (t *task) settleLookup() error {
+	if t.goal.Get.IsUnknown() || t.goal.Inputs.ContainsUnknown() || t.via.config.ContainsUnknown() || t.awaitsChanges(t.needs) {
+		return t.settleUnknown()
+	}
+	if err := t.via.ready(t.ctx); err != nil {
+		return t.providerFailed(t.via, err)
+	}
+	withInputs(t.next, t.goal.Inputs)
+	var object *providers.Object
+	if err := t.call(func() (err error) {
+		object, err = t.fetch(t.goal.Get, t.next.Inputs)
+		return err
+	}); err != nil {
+		return err
+	}
+	t.next.External, object.Inputs = true, t.next.Inputs
+	object.ID = object.ID.SecretIf(t.goal.Get.IsSecret())
+	next, entry, reason := newObject(t.prior, t.next), t.supersedeVisibly, ""
+	switch {
+	case t.prior != nil && !t.prior.PendingReplacement && t.prior.ID.Equal(object.ID):
+		if next, entry = succeeding(t.prior, t.next), t.put; !t.prior.External {
+			reason = "it is no longer managed, and stays as it is"
+		}
+	case t.existing() != nil && t.prior.Protect:
+		return plan.Protected(t.prior, "delete it, since `get` names another object")
+	}
+	step := t.step(event.Read, t.withObject(next, *object))
+	if step.After, step.Reason = step.Next.Outputs, reason; t.prior != nil {
+		step.Before = t.prior.Outputs
+	}
+	return t.store(step, entry)
+}

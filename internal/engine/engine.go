@@ -1,0 +1,123 @@
+// Package engine turns goals into steps, runs them concurrently, journals them and emits
+// events. It knows no protocol, no language and no database.
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/plan"
+	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/secret"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// DefaultParallel bounds the provider calls that run at once.
+const DefaultParallel = 16
+
+// Options describe one update, refresh or destroy.
+type Options struct {
+	Kind                         event.Kind
+	Organization, Project, Stack string
+	// Program is run by an update only.
+	Program program.Program
+	// Config maps NAMESPACE:KEY to its value, and configures default providers.
+	Config value.Value
+	Loader providers.Loader
+	// Dir, Env and Verbose are passed to providers.
+	Dir     string
+	Env     []string
+	Verbose bool
+
+	Selection plan.Selection
+	Parallel  int
+	// Refresh reads every selected object first. AcceptMissing believes a provider that finds
+	// most of them gone.
+	Refresh, AcceptMissing bool
+
+	Events event.Sink
+	// Secrets collects what must be masked in text.
+	Secrets *secret.Set
+	// Abort, once closed, abandons the changing calls that cancelling a pass's context lets finish.
+	Abort <-chan struct{}
+}
+
+// Journal makes entries durable, in the order in which they are appended.
+type Journal interface {
+	Append(entry state.Entry) (wait func() error)
+	// Flush waits for every entry so far.
+	Flush() error
+	// Check fails unless a changing call may start now.
+	Check() error
+}
+
+// Engine runs the passes of one update, which share their providers.
+type Engine struct {
+	Options
+	pool   pool
+	emitMu sync.Mutex
+}
+
+// New prepares an update. Close it to end its providers.
+func New(options Options) *Engine {
+	if options.Parallel <= 0 {
+		options.Parallel = DefaultParallel
+	}
+	options.Refresh = options.Refresh || options.Kind == event.KindRefresh
+	options.Secrets.Add(options.Config)
+	return &Engine{Options: options}
+}
+
+// Outcome is the result of a pass.
+type Outcome struct {
+	Summary *event.Summary
+	// Problems are the errors that were reported.
+	Problems diag.List
+	// Doubts lists the operations whose outcome is still unknown.
+	Doubts []*state.Operation
+	// Writes says whether the pass changed, or would change, anything in the state.
+	Writes bool
+	// Forecast is set by a preview.
+	Forecast *plan.Forecast
+}
+
+// Preview works out what Apply would do, and changes nothing.
+func (e *Engine) Preview(ctx context.Context, current *state.State) Outcome {
+	return e.newRun(ctx, current.Clone(), nil, nil).execute()
+}
+
+// Apply makes the changes, and folds each into current as it journals it. Without a forecast,
+// each decision is made from what has been declared so far.
+func (e *Engine) Apply(ctx context.Context, current *state.State, journal Journal, forecast *plan.Forecast) Outcome {
+	return e.newRun(ctx, current, journal, forecast).execute()
+}
+
+// Close ends every provider.
+func (e *Engine) Close() error { return e.pool.close() }
+
+func (e *Engine) emit(happened event.Event) {
+	e.emitMu.Lock()
+	defer e.emitMu.Unlock()
+	e.Events(happened)
+}
+
+// Mask hides the secrets in a diagnostic.
+func (e *Engine) Mask(d diag.Diagnostic) diag.Diagnostic {
+	d.Message, d.Hint = e.Secrets.Mask(d.Message), e.Secrets.Mask(d.Hint)
+	if path := d.Path.String(); e.Secrets.Mask(path) != path {
+		d.Path = d.Path[:1]
+	}
+	return d
+}
+
+// say emits a diagnostic, and returns it as it was shown.
+func (e *Engine) say(d diag.Diagnostic) diag.Diagnostic {
+	d = e.Mask(d)
+	e.emit(event.Message{Time: time.Now(), Diagnostic: d})
+	return d
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// operation is one provider call that changes the world.
+type operation struct {
+	action      state.Action
+	step        *event.Step
+	declaration *declaration // nil for a delete
+	via         *instance
+	request     providers.ApplyRequest
+	// awaitsReplacement marks a delete after which the record stays.
+	awaitsReplacement bool
+	// outcome interprets what the call returned: the entry to commit and the step to log,
+	// if anything changed, and the error to report.
+	outcome func(*providers.Object, error) (func() state.Entry, *event.Step, error)
+}
+
+// perform is the only place that calls Provider.Apply. The intent is durable before the call,
+// or a crash would leave an object that no state mentions; the result is durable on return.
+func (r *run) perform(op operation) error {
+	r.slots <- struct{}{}
+	wait, done, failure := r.attempt(op)
+	<-r.slots
+	if wait == nil {
+		return failure
+	}
+	if err := wait(); err != nil {
+		r.fail(nil, err)
+		failure = errReported
+	}
+	ended := *op.step
+	if done != nil {
+		ended.Next = done.Next
+	}
+	if failure == nil && done != nil {
+		r.logStep(done)
+	}
+	r.emit(event.StepEnded{Time: time.Now(), Step: &ended, Failed: failure != nil, InDoubt: errors.Is(failure, errInDoubt)})
+	return failure
+}
+
+// attempt returns no wait function if the call was never made. It reports a failure before
+// its slot is free, so that nothing starts in between.
+func (r *run) attempt(op operation) (wait func() error, done *event.Step, failure error) {
+	if r.stopped() {
+		return nil, nil, program.ErrStopped
+	}
+	intent, err := r.begin(op)
+	if err != nil {
+		return nil, nil, err
+	}
+	r.emit(event.StepStarted{Time: time.Now(), Step: op.step})
+	object, failure := r.apply(op)
+	if errors.Is(failure, providers.ErrUnknownOutcome) && object == nil {
+		r.mu.Lock()
+		r.doubts[intent.Record.Key] = intent
+		r.mu.Unlock()
+		for _, problem := range diag.From(about(op.step.URN, failure)) {
+			r.record(op.declaration.place(problem))
+		}
+		return func() error { return nil }, nil, errInDoubt
+	}
+	build, done, failure := op.outcome(object, failure)
+	wait, err = r.end(intent, build)
+	if failure = errors.Join(failure, err); failure == nil {
+		return wait, done, nil
+	}
+	if err != nil {
+		wait = func() error { return nil }
+	}
+	r.reportAll(placed(op, failure))
+	return wait, done, errReported
+}
+
+func placed(op operation, failure error) diag.List {
+	problems := diag.From(failure)
+	for i, problem := range problems {
+		problem.URN, problem.Message = op.step.URN, fmt.Sprintf("%s failed: %s", op.action, problem.Message)
+		problems[i] = op.declaration.place(problem)
+	}
+	return problems
+}
+
+func (r *run) begin(op operation) (*state.Operation, error) {
+	intent := &state.Operation{ID: rand.Text()[:16], Action: op.action, Since: now()}
+	wait, err := r.commit(func() state.Entry {
+		if op.action == state.Creating {
+			intent.Record = r.linked(op.step.Next)
+			intent.Record.ID, intent.Record.Outputs, intent.Record.Native = value.Null(), value.Null(), providers.Native{}
+			intent.Record.Inputs = withoutUnknowns(intent.Record.Inputs)
+		} else {
+			current := r.state.Get(op.step.Prior.Key)
+			intent.Record = &state.Record{Key: current.Key, URN: current.URN, Type: current.Type, PendingReplacement: op.awaitsReplacement}
+		}
+		return state.Entry{Begin: []*state.Operation{intent}}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err = wait(); err == nil {
+		err = r.journal.Check()
+	}
+	if err == nil && !r.stopped() {
+		return intent, nil
+	}
+	if _, ended := r.end(intent, nil); err != nil || ended != nil {
+		r.fail(nil, errors.Join(err, ended))
+	}
+	return nil, program.ErrStopped
+}
+
+func (r *run) end(intent *state.Operation, build func() state.Entry) (wait func() error, err error) {
+	return r.commit(func() (entry state.Entry) {
+		if build != nil {
+			entry = build()
+		}
+		entry.End = intent.ID
+		return entry
+	})
+}
+
+// apply lets the call outlast a cancelled run, unless that is aborted.
+func (r *run) apply(op operation) (*providers.Object, error) {
+	ctx, abandon := context.WithCancel(context.WithoutCancel(r.ctx))
+	defer abandon()
+	if r.Abort != nil {
+		go func() {
+			select {
+			case <-r.Abort:
+				abandon()
+			case <-ctx.Done():
+			}
+		}()
+	}
+	object, err := op.via.Apply(ctx, op.request)
+	if err != nil && ctx.Err() != nil {
+		return object, fmt.Errorf("the call was abandoned: %w", providers.ErrUnknownOutcome)
+	}
+	return object, err
+}

@@ -1,0 +1,229 @@
+package engine
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/plan"
+	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/urn"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+func (r *run) load(asked program.PackageRef) (providers.Package, error) {
+	return r.Loader.Load(r.ctx, providers.Request{
+		Name: asked.Name, Version: asked.Version, DownloadURL: asked.DownloadURL, Recorded: r.recorded[asked.Name],
+	})
+}
+
+func askedFor(provider *state.Record) program.PackageRef {
+	return program.PackageRef{Name: urn.Package(provider.Type), Version: provider.Package.AskedVersion, DownloadURL: provider.Package.DownloadURL}
+}
+
+// providerFor returns the explicit provider, or without one the package's default provider.
+func (r *run) providerFor(asked program.PackageRef, explicit urn.URN) (*instance, urn.ProviderRef, error) {
+	var d *declaration
+	if explicit == "" {
+		if r.defaultDisabled(asked.Name) {
+			return nil, urn.ProviderRef{}, fmt.Errorf("pulumi:disable-default-providers rules out the default %s provider: give it a `provider`", asked.Name)
+		}
+		d = r.defaultProvider(asked)
+	} else if found := r.await([]urn.URN{explicit}); len(found) == 1 && explicit.Type() == urn.ProviderType(asked.Name) {
+		d = found[0]
+	} else {
+		return nil, urn.ProviderRef{}, fmt.Errorf("its provider %s is not a declared provider of the package %s", explicit.Name(), asked.Name)
+	}
+	record := locked(r, func() *state.Record { return r.state.Get(d.key) })
+	switch {
+	case d.standing == doubtful:
+		return nil, urn.ProviderRef{}, errInDoubt
+	case d.standing == failed || record == nil:
+		return nil, urn.ProviderRef{}, errReported
+	case asked.Version != "" && explicit != "" && record.Package.Source != providers.BuiltinSource && asked.Version != record.Package.Version:
+		r.Report(diag.Diagnostic{Severity: diag.Warning, URN: d.urn, Message: fmt.Sprintf(
+			"it has version %s, which overrides the version %s that a resource of its asks for", record.Package.Version, asked.Version)})
+	}
+	if d.provider != nil {
+		return d.provider, record.Ref(), nil
+	}
+	via, err := r.recordedInstance(record)
+	return via, record.Ref(), err
+}
+
+func (r *run) defaultDisabled(pkg string) bool {
+	disabled := r.Config.Get("pulumi:disable-default-providers")
+	if parsed, err := value.ParseJSON([]byte(disabled.Text())); err == nil {
+		disabled = parsed
+	}
+	return pkg != "pulumi" && slices.ContainsFunc(disabled.Items(), func(v value.Value) bool { return v.Text() == pkg || v.Text() == "*" })
+}
+
+// defaultProviderName is Pulumi's: "default", then the version and URL that were asked for.
+func defaultProviderName(asked program.PackageRef) string {
+	name := "default"
+	for _, part := range []string{strings.TrimPrefix(asked.Version, "v"), strings.TrimSuffix(asked.DownloadURL, "/")} {
+		if part != "" {
+			name += "_" + part
+		}
+	}
+	return strings.Map(func(c rune) rune {
+		if c == '_' || c == '/' || ('0' <= c && c <= '9') || ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') {
+			return c
+		}
+		return '_'
+	}, name)
+}
+
+// defaultProvider declares a package's default provider when it is first needed.
+func (r *run) defaultProvider(asked program.PackageRef) *declaration {
+	goal := &program.Goal{
+		Type: urn.ProviderType(asked.Name), Name: defaultProviderName(asked), Custom: true,
+		Options: program.Options{Version: asked.Version, DownloadURL: asked.DownloadURL},
+	}
+	u := urn.New(r.Stack, r.Project, "", goal.Type, goal.Name)
+	return locked(r, func() func() *declaration {
+		if r.defaults[u] == nil {
+			r.defaults[u] = sync.OnceValue(func() *declaration { return r.register(goal) })
+		}
+		return r.defaults[u]
+	})()
+}
+
+// stackConfigFor is a default provider's configuration: the stack's, in its package's namespace.
+func (r *run) stackConfigFor(name string, pkg providers.Package) (value.Value, error) {
+	var fields []value.Field
+	for _, field := range r.Config.Fields() {
+		key, mine := strings.CutPrefix(field.Key, name+":")
+		if mine && name == r.Project {
+			// A project named after a package shares its namespace.
+			described, err := pkg.Schema(r.ctx)
+			if err != nil {
+				return value.Value{}, err
+			}
+			mine = described.Config().Property(key) != nil
+		}
+		if mine && field.Value.ContainsUnknown() {
+			return value.Value{}, fmt.Errorf("the config value %s is missing or invalid", field.Key)
+		} else if mine {
+			fields = append(fields, value.Field{Key: key, Value: field.Value})
+		}
+	}
+	return value.Map(fields...), nil
+}
+
+// startProvider runs the provider that a record or a draft asks for. A default provider
+// takes today's stack config in place of config.
+func (r *run) startProvider(record *state.Record, config value.Value, fromStackConfig bool) (*instance, error) {
+	asked := askedFor(record)
+	pkg, err := r.load(asked)
+	if err == nil && fromStackConfig {
+		config, err = r.stackConfigFor(asked.Name, pkg)
+	}
+	if err != nil {
+		return nil, err
+	}
+	request := providers.ConfigRequest{URN: record.URN, Config: config, FromStackConfig: fromStackConfig}
+	via, err := r.instanceFor(r.ctx, pkg, request, record.Package.EnvVarMappings)
+	return via, about(record.URN, err)
+}
+
+func (r *run) recordedInstance(provider *state.Record) (*instance, error) {
+	if provider.Inputs.IsNull() {
+		return r.startProvider(provider, value.Map(), false)
+	}
+	return r.startProvider(provider, provider.Inputs, false)
+}
+
+// servingProvider is the configured provider that a record names.
+func (r *run) servingProvider(record *state.Record) (*instance, error) {
+	via, err := r.recordedInstance(locked(r, func() *state.Record { return r.state.Provider(record.Provider) }))
+	if err != nil {
+		r.fail(nil, err)
+		return nil, errReported
+	}
+	if err := via.ready(r.ctx); err != nil {
+		return nil, r.providerFailed(via, err)
+	}
+	return via, nil
+}
+
+// providerFailed reports a provider's problem as its own, once, not as each resource's.
+func (r *run) providerFailed(via *instance, err error) error {
+	if r.ctx.Err() != nil {
+		return program.ErrStopped
+	}
+	problems := diag.From(about(via.urn, err))
+	for i := range problems {
+		problems[i].Message = fmt.Sprintf("configuring the %s provider: %s", urn.Package(via.urn.Type()), problems[i].Message)
+	}
+	r.fail(locked(r, func() *declaration { return r.find(via.urn) }), problems)
+	return errReported
+}
+
+// configChange compares a provider's recorded configuration with an instance's.
+func (r *run) configChange(prior *state.Record, via *instance) (changed bool, replace []value.Path, err error) {
+	if prior.Inputs.Len()+via.config.Len() == 0 || (prior.Inputs.Equal(via.config) && !via.config.ContainsUnknown()) {
+		return false, nil, nil
+	}
+	compared, err := via.PlanConfig(r.ctx, providers.ConfigRequest{URN: prior.URN, Prior: prior.Inputs, Config: via.config})
+	return true, compared.Replace, err
+}
+
+// configured is a provider's record with an instance's configuration.
+func configured(record *state.Record, via *instance) *state.Record {
+	record = record.Copy()
+	record.Inputs, record.Outputs, record.Package.Implementation = via.config, via.config, via.pkg.Implementation()
+	return record
+}
+
+func (t *task) settleProvider() (err error) {
+	if t.goal.Inputs.IsUnknown() {
+		return diag.Diagnostic{Message: "a provider's properties cannot be unknown as a whole", Hint: "Give each of them by name."}
+	}
+	withInputs(t.next, t.goal.Inputs)
+	t.next.Package = state.Package{AskedVersion: t.goal.Version, DownloadURL: t.goal.DownloadURL, EnvVarMappings: t.goal.EnvVarMappings}
+	config := t.next.Inputs
+	if t.prior != nil {
+		for _, path := range t.next.IgnoreChanges {
+			config = value.Restore(t.prior.Inputs, config, path)
+		}
+	}
+	if t.provider, err = t.startProvider(t.next, config, t.urn.IsDefaultProvider()); err != nil {
+		return err
+	}
+	next := configured(t.next, t.provider)
+	step := t.step(event.Create, newObject(t.prior, next))
+	step.Next.ID, step.After = value.String(strings.ToLower(rand.Text())), next.Inputs
+	if t.prior == nil {
+		return t.store(step, t.put)
+	}
+	changed, replace, err := t.configChange(t.prior, t.provider)
+	if err != nil {
+		return err
+	}
+	proposal := &providers.Plan{Changed: changed, Replace: replace, Object: providers.Object{Inputs: next.Inputs}}
+	cause := plan.Cause{Paths: plan.ReplacePaths(t.prior, proposal, next.ReplaceOnChanges), Reason: t.forced()}
+	if step.Before = t.prior.Inputs; cause.Exists() {
+		if err := t.mayReplace(cause); err != nil {
+			return err
+		}
+		t.replaced, step.Op, step.ReplacePaths, step.Reason = true, event.Replace, cause.Paths, cause.Reason
+		return t.store(step, t.supersede)
+	}
+	step.Op, step.Next = event.Same, succeeding(t.prior, next)
+	if step.Next.ID = t.prior.ID; !changed {
+		return t.store(step, t.put)
+	}
+	step.Op, step.Next.Modified = event.Update, now()
+	if err := t.readAfterConfigChange(t.prior, t.provider); err != nil {
+		return err
+	}
+	return t.store(step, t.put)
+}

@@ -1,0 +1,302 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/plan"
+	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/urn"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+var (
+	// errReported ends a step whose cause the user has been told.
+	errReported = errors.New("already reported")
+	// errInDoubt ends a step that has, or would touch, an unknown outcome.
+	errInDoubt = errors.New("in doubt")
+)
+
+// run is one pass. A preview is a run with no journal: it folds the results that it expects
+// into a copy of the state.
+type run struct {
+	*Engine
+	ctx      context.Context
+	journal  Journal
+	forecast *plan.Forecast
+	preview  bool
+	slots    chan struct{}
+	halted   atomic.Bool
+	prepare  func()
+	// recorded holds, by package, what made the records that the run began with.
+	recorded map[string]providers.Implementation
+
+	mu    sync.Mutex
+	state *state.State
+	scope *plan.Scope
+	// busy records belong to a step in flight; freed signals each release.
+	busy  map[state.Key]bool
+	freed sync.Cond
+	// declared finds a declaration by its URN, claimed by a former one, and owners by its record.
+	declared, claimed map[urn.URN]*declaration
+	owners            map[state.Key]*declaration
+	defaults          map[urn.URN]func() *declaration
+	doubts            map[state.Key]*state.Operation
+	undecided         []func(urn.URN) bool
+	// stale says that some record keeps edges which the program has not confirmed.
+	stale        bool
+	writes       bool
+	delivered    value.Value
+	problems     diag.List
+	reported     map[string]bool
+	log          stepLog
+	priorOutputs value.Value
+}
+
+func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journal, forecast *plan.Forecast) *run {
+	r := &run{
+		Engine: e, ctx: ctx, journal: journal, forecast: forecast, preview: journal == nil,
+		slots: make(chan struct{}, min(e.Parallel, 1<<20)), recorded: map[string]providers.Implementation{},
+		state: current, scope: plan.NewScope(e.Selection, current), busy: map[state.Key]bool{},
+		declared: map[urn.URN]*declaration{}, claimed: map[urn.URN]*declaration{}, owners: map[state.Key]*declaration{},
+		defaults: map[urn.URN]func() *declaration{}, doubts: map[state.Key]*state.Operation{},
+		reported: map[string]bool{}, log: newStepLog(), priorOutputs: current.Outputs(),
+	}
+	r.freed.L = &r.mu
+	// An update prepares at its first goal, so that a program's own checks come before any change.
+	r.prepare = sync.OnceFunc(r.catchUp)
+	for _, record := range current.Records() {
+		e.Secrets.Add(record.ID, record.Inputs, record.Outputs, record.ImportID)
+		if record.IsProvider() && len(current.Served(record)) > 0 {
+			r.recorded[urn.Package(record.Type)] = record.Package.Implementation
+		}
+	}
+	for _, operation := range current.Pending() {
+		r.doubts[operation.Record.Key] = operation
+	}
+	return r
+}
+
+func (r *run) execute() Outcome {
+	began := time.Now()
+	r.emit(event.Began{Time: began, Kind: r.Kind, Preview: r.preview, Project: r.Project, Stack: r.Stack, Config: r.Config})
+	if r.Kind == event.KindUpdate {
+		r.runProgram()
+	}
+	if r.healthy() {
+		r.reportAll(r.scope.Unmatched())
+	}
+	if r.healthy() {
+		r.prepare()
+	}
+	// While anything is in doubt the program's picture is incomplete, so an update deletes nothing.
+	if r.healthy() && (r.Kind == event.KindDestroy || (r.Kind == event.KindUpdate && len(r.doubts) == 0)) {
+		r.removeUnwanted()
+	}
+	if r.healthy() && len(r.doubts) == 0 {
+		r.settleOutputs()
+	}
+	return r.conclude(began)
+}
+
+func (r *run) runProgram() {
+	err := r.Program.Run(r.ctx, r)
+	if err != nil && (!errors.Is(err, program.ErrStopped) || r.healthy()) {
+		r.fail(nil, fmt.Errorf("the program failed: %w", err))
+	}
+}
+
+func (r *run) conclude(began time.Time) Outcome {
+	outcome := Outcome{Summary: r.summarize(), Writes: r.writes}
+	if r.preview {
+		var problems diag.List
+		outcome.Forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding)
+		r.reportAll(problems)
+	} else if err := r.journal.Flush(); err != nil {
+		r.fail(nil, err)
+	}
+	for _, operation := range r.state.Pending() {
+		if r.doubts[operation.Record.Key] != nil {
+			outcome.Doubts = append(outcome.Doubts, operation)
+			r.Report(describeDoubt(operation, r.preview))
+		}
+	}
+	switch cause := context.Cause(r.ctx); {
+	case cause != nil:
+		if !errors.Is(cause, context.Canceled) {
+			r.Report(diag.Diagnostic{Message: cause.Error()})
+		}
+		outcome.Summary.Outcome = event.Cancelled
+	case len(r.problems) > 0:
+		outcome.Summary.Outcome = event.Failed
+	}
+	outcome.Problems, outcome.Summary.Duration = r.problems, time.Since(began)
+	r.emit(event.Ended{Time: time.Now(), Summary: outcome.Summary})
+	return outcome
+}
+
+// describeDoubt is a warning in a preview, which must not keep the rest from being applied.
+func describeDoubt(operation *state.Operation, preview bool) diag.Diagnostic {
+	name := operation.Record.URN.Name()
+	d := diag.Diagnostic{
+		URN: operation.Record.URN,
+		Message: fmt.Sprintf("it is in doubt: Corbel was %s it at %s and never learnt the outcome",
+			operation.Action, operation.Since.Local().Format(time.DateTime)),
+		Hint: "The next run reads the object to find out.",
+	}
+	if operation.Action == state.Creating {
+		d.Message += ", so it may exist"
+		d.Hint = fmt.Sprintf("If it exists, run `corbel recover --adopt %s=ID`; if not, `corbel recover --drop %s`.", name, name)
+	}
+	if preview {
+		d.Severity = diag.Warning
+	}
+	return d
+}
+
+// stopped reports whether no further call may start.
+func (r *run) stopped() bool { return r.halted.Load() || r.ctx.Err() != nil }
+
+// healthy reports whether nothing has gone wrong.
+func (r *run) healthy() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.problems) == 0 && !r.stopped()
+}
+
+// Report implements program.Monitor. An error halts an update, but a preview looks for more.
+func (r *run) Report(d diag.Diagnostic) {
+	if d.Severity == diag.Error && !r.preview {
+		r.halted.Store(true)
+	}
+	r.record(d)
+}
+
+func (r *run) record(d diag.Diagnostic) {
+	if d.Severity > diag.Warning {
+		r.say(d)
+		return
+	}
+	identity := string(d.URN) + d.Error()
+	r.mu.Lock()
+	repeated := r.reported[identity]
+	r.reported[identity] = true
+	r.mu.Unlock()
+	if repeated {
+		return
+	}
+	if d = r.say(d); d.Severity == diag.Error {
+		r.mu.Lock()
+		r.problems = append(r.problems, d)
+		r.mu.Unlock()
+	}
+}
+
+func (r *run) reportAll(list diag.List) {
+	for _, d := range list {
+		r.Report(d)
+	}
+}
+
+// fail reports an error, placed at a declaration if there is one.
+func (r *run) fail(d *declaration, err error) {
+	if errors.Is(err, errReported) || errors.Is(err, errInDoubt) || (r.ctx.Err() != nil && isInterruption(err)) ||
+		(errors.Is(err, program.ErrStopped) && !r.healthy()) {
+		return
+	}
+	for _, problem := range diag.From(err) {
+		r.Report(d.place(problem))
+	}
+}
+
+func isInterruption(err error) bool {
+	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, program.ErrStopped)
+}
+
+// about attributes an error to a resource.
+func about(u urn.URN, err error) error {
+	if err == nil || errors.Is(err, errReported) || errors.Is(err, errInDoubt) || isInterruption(err) {
+		return err
+	}
+	problems := diag.From(err)
+	for i := range problems {
+		if problems[i].URN == "" {
+			problems[i].URN = u
+		}
+	}
+	return problems
+}
+
+// call runs work, which calls providers, once there is room for it.
+func (r *run) call(work func() error) error {
+	r.slots <- struct{}{}
+	defer func() { <-r.slots }()
+	if r.stopped() {
+		return program.ErrStopped
+	}
+	err := work()
+	if err != nil && r.ctx.Err() != nil {
+		// Providers wrap a cancellation in errors of their own.
+		return program.ErrStopped
+	}
+	return err
+}
+
+// commit folds in the entry that build returns, and journals it. build runs under the lock,
+// so that it sees the records as renames have left them.
+func (r *run) commit(build func() state.Entry) (wait func() error, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	entry := build()
+	if err := r.state.Apply(entry); err != nil {
+		return nil, fmt.Errorf("this step would damage the state, which is a bug in Corbel: %w", err)
+	}
+	empty := entry.End == "" && len(entry.Put)+len(entry.Remove)+len(entry.Begin) == 0
+	if r.writes = r.writes || !empty; empty || r.preview {
+		return func() error { return nil }, nil
+	}
+	return r.journal.Append(entry), nil
+}
+
+// note commits without waiting: the intent of any later call makes the entry durable too.
+func (r *run) note(build func() state.Entry) error {
+	_, err := r.commit(build)
+	return err
+}
+
+// hold waits until none of the records that find returns is busy, then takes them all at
+// once, which rules out deadlock between steps that need several. find runs under the lock.
+func (r *run) hold(find func() []*state.Record) (held []*state.Record, release func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for held = find(); slices.ContainsFunc(held, func(record *state.Record) bool { return r.busy[record.Key] }); held = find() {
+		r.freed.Wait()
+	}
+	for _, record := range held {
+		r.busy[record.Key] = true
+	}
+	return held, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for _, record := range held {
+			delete(r.busy, record.Key)
+		}
+		r.freed.Broadcast()
+	}
+}
+
+// locked runs read under the lock.
+func locked[T any](r *run, read func() T) T {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return read()
+}

@@ -1,0 +1,251 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/plan"
+	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/urn"
+)
+
+// removal is the end of one object.
+type removal struct {
+	step *event.Step
+	// awaitsReplacement keeps the record, marked as having no object.
+	awaitsReplacement bool
+}
+
+func removalStep(record *state.Record) *event.Step {
+	step := &event.Step{
+		Op: event.Delete, URN: record.URN, Type: record.Type, Parent: record.Parent, Prior: record, Before: record.Inputs,
+		HideDiffs: record.HideDiffs, Retained: record.RetainOnDelete && record.HasObject() && !record.External,
+	}
+	switch {
+	case record.Condemned:
+		step.Op = event.DeleteReplaced
+	case record.External:
+		step.Op = event.Discard
+	case record.PendingReplacement:
+		step.Reason = "its object has been deleted already"
+	}
+	return step
+}
+
+// removeUnwanted removes what the program no longer declares, and the old objects of replacements.
+func (r *run) removeUnwanted() {
+	hidden := func(record *state.Record) bool {
+		return !record.Condemned && slices.ContainsFunc(r.undecided, func(covers func(urn.URN) bool) bool { return covers(record.URN) })
+	}
+	unwanted := slices.DeleteFunc(r.state.Records(), func(record *state.Record) bool {
+		return r.owners[record.Key] != nil || (hidden(record) && !r.preview)
+	})
+	going, problems := plan.Removable(r.state, unwanted, r.scope, r.isCurrent)
+	if len(going) == 0 {
+		r.reportAll(problems)
+		return
+	}
+	removals, heirs := make(map[state.Key]removal, len(going)), r.heirs()
+	for _, record := range going {
+		step := removalStep(record)
+		step.Uncertain = hidden(record)
+		if heir := heirs[identityOf(record)]; heir != "" && record.HasObject() && !record.External {
+			step.Retained, step.Reason = true, "the same object is now "+heir.Name()
+		}
+		if record.Protect && !record.External && !step.Uncertain {
+			problems = append(problems, plan.Protected(record, "delete it"))
+		}
+		removals[record.Key] = removal{step: step}
+	}
+	if r.reportAll(problems); problems.Err() == nil {
+		if err := r.tearDown(going, removals); err != nil {
+			r.fail(nil, err)
+		}
+	}
+}
+
+// identity tells real objects apart, as far as IDs do.
+type identity struct {
+	typ, id  string
+	provider urn.URN
+}
+
+func identityOf(record *state.Record) identity {
+	found := identity{record.Type, record.ID.Text(), record.Provider.URN}
+	if found.provider.IsDefaultProvider() {
+		found.provider = ""
+	}
+	return found
+}
+
+// heirs finds the objects that a declared resource may have taken over from another record.
+// Deleting that record must not delete the object.
+func (r *run) heirs() map[identity]urn.URN {
+	heirs := map[identity]urn.URN{}
+	for key, owner := range r.owners {
+		record := r.state.Get(key)
+		if record == nil || !record.HasObject() || record.ID.IsUnknown() || record.ID.Text() == providers.NoID {
+			continue
+		}
+		if owner.uniqueID || record.External || !record.ImportID.IsNull() {
+			heirs[identityOf(record)] = record.URN
+		}
+	}
+	return heirs
+}
+
+// tearDown carries out removals, each before those that it needs. records holds theirs, and
+// may hold others through which that order runs.
+func (r *run) tearDown(records []*state.Record, removals map[state.Key]removal) error {
+	order := plan.DeleteOrder(records, func(record *state.Record) bool { return removals[record.Key].step != nil })
+	if !r.preview {
+		if err := r.inOrder(order, func(deletion *plan.Deletion) error {
+			// Providers stay to the end, since riders that they serve leave out of turn.
+			if deletion.Record.IsProvider() {
+				return nil
+			}
+			return r.remove(deletion, removals)
+		}); err != nil {
+			return err
+		}
+	}
+	for _, providersTurn := range []bool{false, true} {
+		for _, deletion := range order {
+			if deletion.Record.IsProvider() == providersTurn && (r.preview || providersTurn) {
+				if err := r.remove(deletion, removals); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// inOrder visits deletions concurrently, each after those that it waits for have succeeded.
+func (r *run) inOrder(order []*plan.Deletion, visit func(*plan.Deletion) error) (failure error) {
+	var running sync.WaitGroup
+	var mu sync.Mutex
+	var start func(*plan.Deletion)
+	start = func(deletion *plan.Deletion) {
+		running.Go(func() {
+			err := about(deletion.Record.URN, visit(deletion))
+			if err != nil {
+				r.fail(nil, err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if err != nil {
+				if failure == nil || !errors.Is(err, errInDoubt) {
+					failure = err
+				}
+				return
+			}
+			for _, freed := range deletion.Frees {
+				if freed.Waits--; freed.Waits == 0 {
+					start(freed)
+				}
+			}
+		})
+	}
+	mu.Lock()
+	for _, deletion := range order {
+		if deletion.Waits == 0 {
+			start(deletion)
+		}
+	}
+	mu.Unlock()
+	running.Wait()
+	if failure != nil && !errors.Is(failure, errInDoubt) {
+		return errReported
+	}
+	return failure
+}
+
+func (r *run) remove(deletion *plan.Deletion, removals map[state.Key]removal) error {
+	own, record := removals[deletion.Record.Key], deletion.Record
+	if own.step == nil || deletion.Carrier != nil {
+		return nil
+	}
+	var riders []removal
+	for _, rider := range deletion.Riders {
+		riders = append(riders, removals[rider.Record.Key])
+		removals[rider.Record.Key].step.Reason = "it goes with " + rider.Record.DeletedWith.Name()
+	}
+	entry := func() state.Entry { return r.removalEntry(append(riders, own)) }
+	if r.preview || !record.HasObject() || record.External || own.step.Retained {
+		if r.stopped() {
+			return program.ErrStopped
+		}
+		if err := r.note(entry); err != nil {
+			return err
+		}
+		riders = append(riders, own)
+	} else if err := r.deleteObject(own, entry); err != nil {
+		return err
+	}
+	for _, done := range riders {
+		r.finishRemoval(done.step)
+	}
+	return nil
+}
+
+func (r *run) deleteObject(own removal, entry func() state.Entry) error {
+	record := own.step.Prior
+	via, err := r.servingProvider(record)
+	if err != nil {
+		return err
+	}
+	return r.perform(operation{
+		action: state.Deleting, step: own.step, via: via, awaitsReplacement: own.awaitsReplacement,
+		request: providers.ApplyRequest{URN: record.URN, Prior: record.Object(), Timeouts: record.Timeouts},
+		outcome: func(left *providers.Object, failure error) (func() state.Entry, *event.Step, error) {
+			switch {
+			case failure == nil:
+				return entry, own.step, nil
+			case left == nil || left.Outputs.ContainsUnknown():
+				return nil, nil, failure
+			}
+			return func() state.Entry {
+				current := r.state.Get(record.Key)
+				left.ID, left.Inputs = current.ID, current.Inputs
+				return state.Entry{Put: []*state.Record{r.marker(current, current, via).complete(current, *left)}}
+			}, nil, failure
+		},
+	})
+}
+
+// removalEntry records that objects are gone. The caller holds the lock.
+func (r *run) removalEntry(removals []removal) (entry state.Entry) {
+	for _, gone := range removals {
+		if key := gone.step.Prior.Key; gone.awaitsReplacement {
+			entry.Put = append(entry.Put, awaitingReplacement(r.state.Get(key)))
+		} else {
+			entry.Remove = append(entry.Remove, key)
+		}
+	}
+	return entry
+}
+
+func awaitingReplacement(record *state.Record) *state.Record {
+	record = record.Copy()
+	record.PendingReplacement, record.Protect = true, false
+	return record
+}
+
+func (r *run) finishRemoval(step *event.Step) {
+	// An object that went early has been shown, and this is only its record.
+	if step.Prior.PendingReplacement && locked(r, func() bool { return r.log.steps[stepKey{key: step.Prior.Key}] != nil }) {
+		return
+	}
+	if step.Retained && !step.Prior.RetainOnDelete && step.Reason != "" {
+		r.Report(diag.Diagnostic{Severity: diag.Warning, URN: step.URN, Message: "it is forgotten, not deleted: " + step.Reason})
+	}
+	r.logStep(step)
+	r.emit(event.StepEnded{Time: time.Now(), Step: step})
+}

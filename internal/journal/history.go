@@ -1,0 +1,176 @@
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/store"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+const updateVersion = 1
+
+// Results of an update, under Pulumi's names.
+const (
+	InProgress = "in-progress"
+	Succeeded  = "succeeded"
+	Failed     = "failed"
+)
+
+// Update describes one change of a stack: the journal entries after After, up to Last.
+type Update struct {
+	Version     int               `json:"version"`
+	Number      int               `json:"number"`
+	Kind        string            `json:"kind"`
+	Message     string            `json:"message,omitempty"`
+	Environment map[string]string `json:"environment,omitempty"`
+	// Config is a stored value, with its secrets under the data key.
+	Config    json.RawMessage `json:"config,omitempty"`
+	Start     time.Time       `json:"start"`
+	End       time.Time       `json:"end,omitzero"`
+	Result    string          `json:"result"`
+	Changes   map[string]int  `json:"changes,omitempty"`
+	Resources int             `json:"resources"`
+	After     store.Seq       `json:"after"`
+	Last      store.Seq       `json:"last"`
+}
+
+// History lists at most limit updates, newest first; 0 is no limit.
+func History(ctx context.Context, from store.Store, id string, limit int) ([]Update, error) {
+	descriptions, err := from.Updates(ctx, id, limit)
+	if err != nil {
+		return nil, err
+	}
+	updates := make([]Update, len(descriptions))
+	for i, description := range descriptions {
+		err := json.Unmarshal(description, &updates[i])
+		if version := updates[i].Version; version > updateVersion {
+			return nil, fmt.Errorf("reading the stack's history: %w", diag.NewerFormat{Found: version, Known: updateVersion})
+		} else if err != nil {
+			return nil, fmt.Errorf("the stack's history is damaged: %w", err)
+		}
+	}
+	return updates, nil
+}
+
+func (u Update) batch() (store.Batch, error) {
+	description, err := json.Marshal(u)
+	return store.Batch{Update: description, UpdateNumber: u.Number}, err
+}
+
+// closeAbandoned ends the update of a writer that died.
+func (w *Writer) closeAbandoned(ctx context.Context, current *state.State) error {
+	latest, err := History(ctx, w.Store, w.Stack.ID, 1)
+	if err != nil || len(latest) == 0 {
+		return err
+	}
+	if w.update = latest[0]; w.update.Result != InProgress {
+		return nil
+	}
+	w.update.Result, w.update.Last, w.update.Resources = Failed, w.at.seq, current.Len()
+	batch, err := w.update.batch()
+	if err != nil {
+		return err
+	}
+	return w.lease.Commit(ctx, batch)
+}
+
+// Start opens an update, of which the caller sets Kind, Message and Environment.
+// Entries are appended between Start and Finish.
+func (w *Writer) Start(ctx context.Context, update Update, config value.Value, current *state.State) error {
+	batch, err := w.open(update, config, current)
+	if err != nil {
+		return err
+	}
+	return w.lease.Commit(ctx, batch)
+}
+
+func (w *Writer) open(update Update, config value.Value, current *state.State) (_ store.Batch, err error) {
+	if !config.IsNull() {
+		if update.Config, err = w.codec().Encode(config); err != nil {
+			return store.Batch{}, err
+		}
+	}
+	update.Version, update.Number, update.Result = updateVersion, w.update.Number+1, InProgress
+	update.Start, update.After, update.Last, update.Resources = time.Now().UTC(), w.at.seq, w.at.seq, current.Len()
+	w.update = update
+	return update.batch()
+}
+
+// Finish waits for every entry and closes the update. current is the state after them.
+func (w *Writer) Finish(ctx context.Context, succeeded bool, changes map[string]int, current *state.State) error {
+	if err := w.Flush(); err != nil {
+		return err
+	}
+	return w.conclude(ctx, store.Batch{}, succeeded, changes, current)
+}
+
+// conclude commits the end of the update together with batch.
+func (w *Writer) conclude(ctx context.Context, batch store.Batch, succeeded bool, changes map[string]int, current *state.State) error {
+	batch.After = w.at.seq
+	w.at.seq += store.Seq(len(batch.Entries))
+	w.update.End, w.update.Result, w.update.Changes = time.Now().UTC(), Failed, changes
+	w.update.Last, w.update.Resources = w.at.seq, current.Len()
+	if succeeded {
+		w.update.Result = Succeeded
+	}
+	described, err := w.update.batch()
+	if err != nil {
+		return err
+	}
+	batch.Update, batch.UpdateNumber = described.Update, described.UpdateNumber
+	// A checkpoint costs the whole state, so it waits until the journal has grown by a share
+	// of that. Loading then never costs much more than the state itself.
+	const slack = 32
+	if w.at.changes > current.Len()*3/2+slack {
+		if err := current.Check(); err != nil {
+			return fmt.Errorf("the state fails its integrity check, which is a bug in Corbel: %w", err)
+		}
+		snapshot := current.Snapshot()
+		if batch.Checkpoint, err = snapshot.Encode(w.codec()); err != nil {
+			return err
+		}
+		w.at.changes = changesIn(snapshot)
+	}
+	return w.lease.Commit(ctx, batch)
+}
+
+// Edit is an update that calls no provider, and is committed whole or not at all.
+type Edit struct {
+	Update  Update
+	Entries []state.Entry
+	// Stack, if set, becomes the stack's description.
+	Stack   *store.Stack
+	handled []int64
+}
+
+// Commit applies an edit to current, which stays as it was if the result would be unsound.
+func (w *Writer) Commit(ctx context.Context, edit Edit, current *state.State) error {
+	next, batch := current.Clone(), store.Batch{Stack: edit.Stack, Handled: edit.handled}
+	for _, entry := range edit.Entries {
+		if err := next.Apply(entry); err != nil {
+			return err
+		}
+		data, err := entry.Encode(w.codec())
+		if err != nil {
+			return err
+		}
+		batch.Entries = append(batch.Entries, data)
+		w.at.changes += changesIn(entry)
+	}
+	if err := next.Check(); err != nil {
+		return err
+	}
+	if _, err := w.open(edit.Update, value.Null(), current); err != nil {
+		return err
+	}
+	if err := w.conclude(ctx, batch, true, nil, next); err != nil {
+		return w.fail(err)
+	}
+	*current = *next
+	return nil
+}

@@ -1,0 +1,189 @@
+package secret
+
+import (
+	"crypto/pbkdf2"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// The secrets providers.
+const (
+	Passphrase = "passphrase"
+	KeyFile    = "keyfile"
+)
+
+// Provider names the key that guards a stack.
+type Provider struct {
+	Type string `json:"type"`
+	// State is Pulumi's encryption salt for a passphrase, and the key's ID for a key file.
+	State string `json:"state"`
+}
+
+// Keyring finds and makes providers' keys, and derives each only once.
+type Keyring struct {
+	// Dir holds key files, unless File names the one to use.
+	Dir, File string
+	// Passphrase gives the passphrase, and whether there is one.
+	Passphrase func() (string, bool, error)
+
+	mu   sync.Mutex
+	keys map[Provider]*Key
+}
+
+const (
+	// Pulumi's parameters, so that either tool reads the other's secrets.
+	passphraseRounds = 1_000_000
+	saltSize         = 8
+	passphraseProof  = "pulumi"
+
+	keyFilePrefix = "corbel-key-v1:"
+)
+
+// Key returns a provider's key. It never makes one.
+func (r *Keyring) Key(provider Provider) (key *Key, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if key := r.keys[provider]; key != nil {
+		return key, nil
+	}
+	switch provider.Type {
+	case Passphrase:
+		key, err = r.unlockPassphrase(provider.State)
+	case KeyFile:
+		key, err = r.unlockFile(provider.State)
+	default:
+		err = fmt.Errorf("the secrets provider %q is not supported: Corbel has %q and %q", provider.Type, Passphrase, KeyFile)
+	}
+	if err == nil {
+		r.remember(provider, key)
+	}
+	return key, err
+}
+
+func (r *Keyring) remember(provider Provider, key *Key) {
+	if r.keys == nil {
+		r.keys = map[Provider]*Key{}
+	}
+	r.keys[provider] = key
+}
+
+// Create makes a provider of the given type, for a new stack.
+func (r *Keyring) Create(providerType string) (provider Provider, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var key *Key
+	provider.Type = providerType
+	if providerType == Passphrase {
+		key, provider.State, err = r.createPassphrase()
+	} else if key, err = r.createFile(); err == nil {
+		provider.State = key.ID()
+	}
+	if err == nil {
+		r.remember(provider, key)
+	}
+	return provider, err
+}
+
+func (r *Keyring) derive(salt []byte) (*Key, error) {
+	passphrase, given, err := r.Passphrase()
+	if err != nil {
+		return nil, err
+	}
+	if !given {
+		return nil, errors.New("this stack's secrets need its passphrase: set PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE")
+	}
+	raw, err := pbkdf2.Key(sha256.New, passphrase, salt, passphraseRounds, keySize)
+	if err != nil {
+		return nil, err
+	}
+	return keyOf(raw), nil
+}
+
+func (r *Keyring) createPassphrase() (*Key, string, error) {
+	salt := random(saltSize)
+	key, err := r.derive(salt)
+	if err != nil {
+		return nil, "", err
+	}
+	proof, err := key.Seal([]byte(passphraseProof))
+	return key, "v1:" + base64.StdEncoding.EncodeToString(salt) + ":" + proof, err
+}
+
+func (r *Keyring) unlockPassphrase(state string) (*Key, error) {
+	parts := strings.SplitN(state, ":", 3)
+	if len(parts) != 3 || parts[0] != "v1" {
+		return nil, errors.New("the encryption salt is damaged: restore it from version control")
+	}
+	salt, err := base64.StdEncoding.DecodeString(parts[1])
+	if err != nil {
+		return nil, errors.New("the encryption salt is damaged: restore it from version control")
+	}
+	key, err := r.derive(salt)
+	if err != nil {
+		return nil, err
+	}
+	if proof, err := key.Open(parts[2]); err != nil || string(proof) != passphraseProof {
+		return nil, errors.New("incorrect passphrase: check PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE")
+	}
+	return key, nil
+}
+
+// Path is where the key file with this ID is expected.
+func (r *Keyring) Path(id string) string {
+	if r.File != "" {
+		return r.File
+	}
+	return filepath.Join(r.Dir, filepath.Base(id)+".key")
+}
+
+func (r *Keyring) unlockFile(id string) (*Key, error) {
+	const advice = "restore it from a backup, or point CORBEL_KEY_FILE at it (a new key could not read this stack's secrets)"
+	path := r.Path(id)
+	key, err := readKeyFile(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("the key file %s is missing: %s", path, advice)
+	case err != nil:
+		return nil, err
+	case key.ID() != id:
+		return nil, fmt.Errorf("wrong key: %s holds key %s, and this stack needs key %s: %s", path, key.ID(), id, advice)
+	}
+	return key, nil
+}
+
+func readKeyFile(path string) (*Key, error) {
+	data, err := readSmallText(path)
+	if err != nil {
+		return nil, err
+	}
+	encoded, current := strings.CutPrefix(data, keyFilePrefix)
+	if !current && strings.HasPrefix(data, "corbel-key-v") {
+		return nil, fmt.Errorf("the key file %s has a newer format: upgrade Corbel", path)
+	}
+	raw, err := base64.StdEncoding.DecodeString(encoded)
+	if !current || err != nil || len(raw) != keySize {
+		return nil, fmt.Errorf("%s is not a Corbel key file, or is damaged: restore it from a backup", path)
+	}
+	return keyOf(raw), nil
+}
+
+// createFile makes a key file. One that the user named, and that exists, is shared instead.
+func (r *Keyring) createFile() (*Key, error) {
+	key := NewKey()
+	path := r.Path(key.ID())
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	err := writeOnce(path, keyFilePrefix+base64.StdEncoding.EncodeToString(key.raw)+"\n")
+	if errors.Is(err, fs.ErrExist) {
+		return readKeyFile(path)
+	}
+	return key, err
+}

@@ -1,0 +1,191 @@
+package secret
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// shortestFound is the least length at which a secret is searched for inside other text.
+// Anything shorter turns up by chance, and masking it there would give it away.
+const shortestFound = 4
+
+// Set holds the texts of secrets, to find them again where they have lost their marks.
+// The zero Set is empty and safe for concurrent use.
+type Set struct {
+	mu    sync.Mutex
+	texts map[string]struct{}
+	// unspelt texts are not in spellings yet: most runs never search for anything.
+	unspelt   []string
+	spellings map[string]struct{}
+}
+
+// Add takes in the strings and numbers that are, or lie inside, a secret in the values.
+func (s *Set) Add(values ...value.Value) {
+	for _, v := range values {
+		for node := range v.Nodes() {
+			if node.IsSecret() {
+				s.addLeaves(node)
+			}
+		}
+	}
+}
+
+func (s *Set) addLeaves(v value.Value) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.texts == nil {
+		s.texts, s.spellings = map[string]struct{}{}, map[string]struct{}{}
+	}
+	for node := range v.Nodes() {
+		text := textOf(node)
+		if _, known := s.texts[text]; text != "" && !known {
+			s.texts[text] = struct{}{}
+			s.unspelt = append(s.unspelt, text)
+		}
+	}
+}
+
+func textOf(node value.Value) string {
+	if node.Kind() == value.KindBool {
+		return ""
+	}
+	return node.Text() + node.Blob().Text
+}
+
+// Release takes out the texts that v holds in the open. It must come before any search.
+func (s *Set) Release(v value.Value) {
+	if v.IsSecret() || len(s.texts) == 0 {
+		return
+	}
+	delete(s.texts, textOf(v))
+	for _, item := range v.Items() {
+		s.Release(item)
+	}
+	for _, field := range v.Fields() {
+		s.Release(field.Value)
+	}
+}
+
+// spell works out how the texts look once a provider has quoted or encoded them.
+func (s *Set) spell() {
+	for _, text := range s.unspelt {
+		if _, held := s.texts[text]; !held || len(text) < shortestFound {
+			continue
+		}
+		quoted, ascii := strconv.Quote(text), strconv.QuoteToASCII(text)
+		inJSON, _ := json.Marshal(text) // a string always marshals
+		spellings := []string{
+			text, strings.TrimSpace(text), quoted[1 : len(quoted)-1], ascii[1 : len(ascii)-1], string(inJSON[1 : len(inJSON)-1]),
+			url.QueryEscape(text), url.PathEscape(text),
+			base64.RawStdEncoding.EncodeToString([]byte(text)), base64.RawURLEncoding.EncodeToString([]byte(text)),
+		}
+		spellings = append(spellings, embeddedBase64(text)...)
+		spellings = append(spellings, longLines(text)...)
+		for _, spelling := range spellings {
+			if len(spelling) >= shortestFound {
+				s.spellings[spelling] = struct{}{}
+			}
+		}
+	}
+	s.unspelt = nil
+}
+
+// embeddedBase64 is what a text contributes to the encoding of a longer one, at each of the
+// three alignments.
+func embeddedBase64(text string) []string {
+	const shortestTelling = 9
+	var cores []string
+	for skip := range 3 {
+		if whole := (len(text) - skip) / 3 * 3; whole >= shortestTelling {
+			cores = append(cores, base64.StdEncoding.EncodeToString([]byte(text[skip:skip+whole])))
+		}
+	}
+	return cores
+}
+
+// longLines covers output that is logged or indented line by line. PEM armour is no secret.
+func longLines(text string) []string {
+	const shortestTelling = 16
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); len(line) >= shortestTelling && !strings.HasPrefix(line, "-----") {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// Mask replaces every known secret in text, however it is spelt.
+func (s *Set) Mask(text string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.spell()
+	// Ranges, not replacements: secrets that overlap must all vanish.
+	var hidden []bool
+	for spelling := range s.spellings {
+		for from := 0; ; from++ {
+			at := strings.Index(text[from:], spelling)
+			if at < 0 {
+				break
+			}
+			if from += at; hidden == nil {
+				hidden = make([]bool, len(text))
+			}
+			for i := range len(spelling) {
+				hidden[from+i] = true
+			}
+		}
+	}
+	if hidden == nil {
+		return text
+	}
+	var out strings.Builder
+	for i := range len(text) {
+		if !hidden[i] {
+			out.WriteByte(text[i])
+		} else if i == 0 || !hidden[i-1] {
+			out.WriteString(value.SecretText)
+		}
+	}
+	return out.String()
+}
+
+// Mark returns v with every node secret that holds a known secret.
+func (s *Set) Mark(v value.Value) value.Value {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.texts) == 0 {
+		return v
+	}
+	return v.Transform(func(node value.Value) value.Value {
+		if node.IsSecret() {
+			return node
+		}
+		for _, field := range node.Fields() {
+			// Short keys are property names far more often than they are secrets.
+			if len(field.Key) >= 2*shortestFound && s.holds(field.Key) {
+				return node.Secret()
+			}
+		}
+		return node.SecretIf(s.holds(textOf(node)))
+	})
+}
+
+func (s *Set) holds(text string) bool {
+	if _, exact := s.texts[text]; exact || len(text) < shortestFound {
+		return exact
+	}
+	s.spell()
+	for spelling := range s.spellings {
+		if strings.Contains(text, spelling) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,72 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/corbel-iac/corbel/internal/urn"
+)
+
+// Check verifies every invariant of the state; docs/state.md lists them.
+func (s *State) Check() error {
+	var problems []error
+	placed := make(map[Key]bool, len(s.records))
+	for _, record := range s.Ordered() {
+		problems = append(problems, s.checkRecord(record))
+		// Condemned records keep the edges of earlier programs, which may run the other way.
+		for _, needed := range s.needed(record) {
+			if !placed[needed.Key] && !needed.Condemned && !record.Condemned {
+				problems = append(problems, fmt.Errorf("%s and %s depend on each other", record.URN, needed.URN))
+			}
+		}
+		placed[record.Key] = true
+	}
+	for _, operation := range s.Pending() {
+		if operation.Action == Creating {
+			problems = append(problems, s.checkEdges(operation.Record))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (s *State) checkRecord(record *Record) error {
+	if _, err := urn.Parse(string(record.URN)); err != nil {
+		return err
+	}
+	switch {
+	case record.Key == 0:
+		return fmt.Errorf("%s has no key", record.URN)
+	case record.Type == "":
+		return fmt.Errorf("%s has no type", record.URN)
+	case record.Custom && record.ID.Text() == "" && !record.ID.IsUnknown():
+		return fmt.Errorf("%s has no ID", record.URN)
+	case record.IsRoot() && record.Key != s.root:
+		return fmt.Errorf("%s is a second root resource", record.URN)
+	case record.IsProvider() && record.Package.Source == "":
+		return fmt.Errorf("%s does not say what implements it", record.URN)
+	case record.Condemned && record.PendingReplacement:
+		return fmt.Errorf("%s awaits both deletion and creation", record.URN)
+	}
+	return s.checkEdges(record)
+}
+
+func (s *State) checkEdges(record *Record) error {
+	for _, u := range record.Needs() {
+		if u == record.URN {
+			return fmt.Errorf("%s depends on itself", record.URN)
+		}
+		if len(s.byURN[u]) == 0 {
+			return fmt.Errorf("%s refers to %s, which is not in the state", record.URN, u)
+		}
+	}
+	if record.Provider.URN == "" {
+		if record.Custom && !record.IsProvider() {
+			return fmt.Errorf("%s has no provider", record.URN)
+		}
+		return nil
+	}
+	if provider := s.Provider(record.Provider); provider == nil || !provider.IsProvider() {
+		return fmt.Errorf("%s refers to the provider %s, which is not in the state", record.URN, record.Provider)
+	}
+	return nil
+}

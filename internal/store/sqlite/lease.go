@@ -1,0 +1,181 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/filelock"
+	"github.com/corbel-iac/corbel/internal/store"
+)
+
+// A writer holds a lock on a file of its own for as long as it lives. The system drops that
+// lock with the process, so a killed writer's lease need not run out first.
+func (s *Store) pulsePath(id string, fence int64) string {
+	return filepath.Join(s.dir, "leases", fmt.Sprintf("%x.%d", id, fence))
+}
+
+func (s *Store) isAlive(id string, fence int64) bool {
+	held, err := filelock.Held(s.pulsePath(id, fence))
+	return held || err != nil
+}
+
+// writer returns the stack's fencing number, and its holder if that is live.
+func (s *Store) writer(ctx context.Context, db querier, id string) (fence int64, holder *store.Holder, err error) {
+	var description []byte
+	var expires int64
+	if err := db.QueryRowContext(ctx, "SELECT fence, holder, expires FROM stacks WHERE id = ?", id).Scan(&fence, &description, &expires); err != nil {
+		return 0, nil, orNotFound(err)
+	}
+	if description == nil || time.Now().UnixNano() >= expires || !s.isAlive(id, fence) {
+		return fence, nil, nil
+	}
+	err = json.Unmarshal(description, &holder)
+	return fence, holder, err
+}
+
+// Holder implements store.Store.
+func (s *Store) Holder(ctx context.Context, id string) (*store.Holder, error) {
+	_, holder, err := s.writer(ctx, s.db, id)
+	return holder, err
+}
+
+// Cancel implements store.Store.
+func (s *Store) Cancel(ctx context.Context, id string, force bool) (holder *store.Holder, err error) {
+	err = s.write(ctx, func(tx *sql.Tx) error {
+		if _, holder, err = s.writer(ctx, tx, id); err != nil {
+			return err
+		}
+		statement := "UPDATE stacks SET stop = 1 WHERE id = ?"
+		if force {
+			statement = "UPDATE stacks SET fence = fence + 1, holder = NULL WHERE id = ?"
+		}
+		_, err := tx.ExecContext(ctx, statement, id)
+		return err
+	})
+	return holder, err
+}
+
+type lease struct {
+	store *Store
+	id    string
+	fence int64
+	term  time.Duration
+	pulse *filelock.Lock
+}
+
+// Acquire implements store.Store.
+func (s *Store) Acquire(ctx context.Context, id string, holder store.Holder, term time.Duration) (store.Lease, error) {
+	description, err := json.Marshal(holder)
+	if err != nil {
+		return nil, err
+	}
+	l := &lease{store: s, id: id, term: term}
+	err = s.write(ctx, func(tx *sql.Tx) error {
+		fence, current, err := s.writer(ctx, tx, id)
+		if err != nil {
+			return err
+		}
+		if current != nil {
+			return &store.LockedError{Holder: *current}
+		}
+		_ = os.Remove(s.pulsePath(id, fence)) // left behind if its writer was killed
+		l.fence = fence + 1
+		if l.pulse, err = filelock.Acquire(ctx, s.pulsePath(id, l.fence)); err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, "UPDATE stacks SET fence = ?, holder = ?, expires = ?, stop = 0 WHERE id = ?",
+			l.fence, string(description), time.Now().Add(term).UnixNano(), id)
+		return err
+	})
+	if err != nil {
+		l.endPulse()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *lease) endPulse() {
+	if l.pulse != nil {
+		l.pulse.Release()
+		_ = os.Remove(l.store.pulsePath(l.id, l.fence)) // an unlocked file means the same as none
+		l.pulse = nil
+	}
+}
+
+// fenced runs change in a transaction that only this lease's holder can open.
+func (l *lease) fenced(ctx context.Context, change func(tx *sql.Tx, head store.Seq, stop bool) error) error {
+	return l.store.write(ctx, func(tx *sql.Tx) error {
+		var head store.Seq
+		var stop bool
+		err := tx.QueryRowContext(ctx, "SELECT head, stop FROM stacks WHERE id = ? AND fence = ? AND holder IS NOT NULL", l.id, l.fence).Scan(&head, &stop)
+		if errors.Is(err, sql.ErrNoRows) {
+			return store.ErrLeaseLost
+		} else if err != nil {
+			return err
+		}
+		return change(tx, head, stop)
+	})
+}
+
+func (l *lease) Commit(ctx context.Context, batch store.Batch) error {
+	return l.fenced(ctx, func(tx *sql.Tx, head store.Seq, _ bool) (err error) {
+		if head != batch.After && (len(batch.Entries) > 0 || batch.Checkpoint != nil) {
+			return fmt.Errorf("the journal ends at entry %d, not %d", head, batch.After)
+		}
+		exec := func(statement string, args ...any) {
+			if err == nil {
+				_, err = tx.ExecContext(ctx, statement, args...)
+			}
+		}
+		for _, entry := range batch.Entries {
+			head++
+			exec("INSERT INTO journal VALUES (?, ?, ?)", l.id, head, entry)
+		}
+		if len(batch.Entries) > 0 {
+			exec("UPDATE stacks SET head = ? WHERE id = ?", head, l.id)
+		}
+		if batch.Checkpoint != nil {
+			exec("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", l.id, head, batch.Checkpoint)
+		}
+		if batch.Update != nil {
+			exec("INSERT OR REPLACE INTO updates VALUES (?, ?, ?)", l.id, batch.UpdateNumber, batch.Update)
+		}
+		for _, letter := range batch.Handled {
+			exec("DELETE FROM inbox WHERE stack = ? AND id = ?", l.id, letter)
+		}
+		if err == nil && batch.Stack != nil {
+			stack := *batch.Stack
+			stack.ID = l.id
+			err = saveStack(ctx, tx, "UPDATE stacks SET project = ?, name = ?, description = ? WHERE id = ?", stack)
+		}
+		return err
+	})
+}
+
+func (l *lease) Renew(ctx context.Context) (stop bool, err error) {
+	err = l.fenced(ctx, func(tx *sql.Tx, _ store.Seq, asked bool) error {
+		stop = asked
+		_, err := tx.ExecContext(ctx, "UPDATE stacks SET expires = ? WHERE id = ?", time.Now().Add(l.term).UnixNano(), l.id)
+		return err
+	})
+	return stop, err
+}
+
+func (l *lease) Remove(ctx context.Context) error {
+	return l.fenced(ctx, func(tx *sql.Tx, _ store.Seq, _ bool) error {
+		_, err := tx.ExecContext(ctx, "DELETE FROM stacks WHERE id = ?", l.id)
+		return err
+	})
+}
+
+func (l *lease) Release(ctx context.Context) error {
+	defer l.endPulse()
+	_, err := l.store.db.ExecContext(ctx, "UPDATE stacks SET holder = NULL WHERE id = ? AND fence = ?", l.id, l.fence)
+	return err
+}

@@ -1,0 +1,159 @@
+// Package sqlite is the local store: one SQLite database in a folder.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+)
+
+const (
+	// FileName is the database's name within its folder.
+	FileName = "corbel.db"
+
+	formatVersion = 1
+	busyTimeout   = 30 * time.Second
+)
+
+const tables = `
+CREATE TABLE stacks (
+	id TEXT PRIMARY KEY, project TEXT NOT NULL, name TEXT NOT NULL, description TEXT NOT NULL,
+	head INTEGER NOT NULL DEFAULT 0,
+	fence INTEGER NOT NULL DEFAULT 0, holder TEXT, expires INTEGER NOT NULL DEFAULT 0, stop INTEGER NOT NULL DEFAULT 0,
+	UNIQUE (project, name));
+CREATE TABLE journal (
+	stack TEXT NOT NULL REFERENCES stacks ON DELETE CASCADE, seq INTEGER NOT NULL, entry BLOB NOT NULL,
+	PRIMARY KEY (stack, seq));
+CREATE TABLE checkpoints (
+	stack TEXT PRIMARY KEY REFERENCES stacks ON DELETE CASCADE, seq INTEGER NOT NULL, entry BLOB NOT NULL);
+CREATE TABLE updates (
+	stack TEXT NOT NULL REFERENCES stacks ON DELETE CASCADE, number INTEGER NOT NULL, description BLOB NOT NULL,
+	PRIMARY KEY (stack, number));
+CREATE TABLE inbox (
+	id INTEGER PRIMARY KEY AUTOINCREMENT, stack TEXT NOT NULL REFERENCES stacks ON DELETE CASCADE, letter BLOB NOT NULL);
+`
+
+// Store implements store.Store.
+type Store struct {
+	db  *sql.DB
+	dir string
+}
+
+// Open opens the store in dir, and creates it if there is none.
+func Open(ctx context.Context, dir string) (*Store, error) {
+	path := filepath.Join(dir, FileName)
+	s, err := open(ctx, dir, path)
+	if err != nil {
+		return nil, fmt.Errorf("opening the store %s: %w", path, err)
+	}
+	return s, nil
+}
+
+func open(ctx context.Context, dir, path string) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	// SQLite would make the file readable by everyone; its WAL takes the mode from this one.
+	// An existing file is not opened here: closing it would drop this process's locks on it.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+		_ = file.Close()
+	}
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: url.Values{
+		"_txlock": {"immediate"},
+		"_pragma": {
+			fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()), "synchronous(FULL)", "fullfsync(ON)", "foreign_keys(ON)",
+		},
+	}.Encode()}
+	db, err := sql.Open("sqlite", address.String())
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{db: db, dir: dir}
+	if err := s.prepare(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) prepare(ctx context.Context) error {
+	version, err := formatOf(ctx, s.db)
+	if err != nil || version == formatVersion {
+		return err
+	}
+	// Changing the journal mode does not wait for other connections by itself.
+	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(10 * time.Millisecond) {
+		_, err = s.db.ExecContext(ctx, "PRAGMA journal_mode = WAL")
+		if !hasCode(err, sqlite3.SQLITE_BUSY) || time.Now().After(deadline) {
+			break
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, func(tx *sql.Tx) error {
+		if version, err := formatOf(ctx, tx); err != nil || version == formatVersion {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, tables+fmt.Sprintf("PRAGMA user_version = %d", formatVersion))
+		return err
+	})
+}
+
+type querier interface {
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+func formatOf(ctx context.Context, db querier) (version int, err error) {
+	if err = db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err == nil && version > formatVersion {
+		err = diag.NewerFormat{Found: version, Known: formatVersion}
+	}
+	return version, err
+}
+
+func hasCode(err error, code int) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && failure.Code()&0xff == code
+}
+
+// write runs change in one durable transaction.
+func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := change(tx); err != nil {
+		_ = tx.Rollback() // the first error is the one that explains
+		return err
+	}
+	return tx.Commit()
+}
+
+// each runs a query and calls visit for every row.
+func each(ctx context.Context, db querier, visit func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := visit(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Close closes the database.
+func (s *Store) Close() error { return s.db.Close() }

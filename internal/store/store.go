@@ -1,0 +1,117 @@
+// Package store is the interface to where stacks are kept. A store holds opaque bytes in
+// order and admits one writer; package journal gives the bytes their meaning.
+// Implementations live in its subpackages, and pass the suite in storetest.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/secret"
+)
+
+// Errors that every store reports alike.
+var (
+	ErrNotFound  = errors.New("no such stack")
+	ErrExists    = errors.New("the stack already exists")
+	ErrLeaseLost = errors.New("this run no longer holds the stack's lease")
+)
+
+// Stack is what a store knows of a stack besides its journal.
+type Stack struct {
+	// ID is random, and stays through renames.
+	ID      string          `json:"id"`
+	Project string          `json:"project"`
+	Name    string          `json:"name"`
+	Secrets secret.Provider `json:"secrets"`
+	// DataKey encrypts the journal's secrets, and is wrapped by the key of Secrets.
+	DataKey string            `json:"dataKey"`
+	Tags    map[string]string `json:"tags,omitempty"`
+	Created time.Time         `json:"created"`
+}
+
+// Seq is an entry's place in a journal, from 1.
+type Seq uint64
+
+// Holder describes a writer, for people.
+type Holder struct {
+	User    string    `json:"user"`
+	Host    string    `json:"host"`
+	PID     int       `json:"pid"`
+	Command string    `json:"command"`
+	Since   time.Time `json:"since"`
+}
+
+// LockedError says that a live writer holds the lease.
+type LockedError struct{ Holder Holder }
+
+func (e *LockedError) Error() string {
+	h := e.Holder
+	// Pulumi's Automation API libraries recognise the first words.
+	return fmt.Sprintf("the stack is currently locked by %s@%s (pid %d, %s) since %s: wait for it, or ask it to stop with `corbel cancel`",
+		h.User, h.Host, h.PID, h.Command, h.Since.Local().Format(time.DateTime))
+}
+
+// Letter is a message in a stack's inbox.
+type Letter struct {
+	ID   int64
+	Data []byte
+}
+
+// Store keeps stacks. It is safe for concurrent use, also by many processes.
+type Store interface {
+	// Create adds a stack whose name and ID are both new.
+	Create(ctx context.Context, stack Stack) error
+	Find(ctx context.Context, project, name string) (Stack, error)
+	// List gives the stacks of a project, or of all for "", by project and name.
+	List(ctx context.Context, project string) ([]Stack, error)
+
+	// Read visits, from one consistent view, the checkpoint if there is one and then each
+	// later entry. A checkpoint has the Seq of the last entry that it covers.
+	Read(ctx context.Context, id string, visit func(seq Seq, data []byte, checkpoint bool) error) error
+	// Updates gives at most limit descriptions of updates, newest first; 0 is no limit.
+	Updates(ctx context.Context, id string, limit int) ([][]byte, error)
+
+	// Acquire takes the lease, unless a live writer has it (*LockedError).
+	Acquire(ctx context.Context, id string, holder Holder, term time.Duration) (Lease, error)
+	// Holder is the live writer, or nil.
+	Holder(ctx context.Context, id string) (*Holder, error)
+	// Cancel asks the live writer, which it returns, to stop. With force it ends the lease.
+	Cancel(ctx context.Context, id string, force bool) (*Holder, error)
+
+	// Post needs no lease: it is how a writer that lost one hands over its results.
+	Post(ctx context.Context, id string, data []byte) error
+	Inbox(ctx context.Context, id string) ([]Letter, error)
+
+	Close() error
+}
+
+// Lease is the right to change one stack. Each call checks the lease's fencing number in the
+// same transaction as its change, and fails with ErrLeaseLost if a later lease was granted.
+type Lease interface {
+	// Commit makes a whole batch durable, or none of it.
+	Commit(ctx context.Context, batch Batch) error
+	// Renew starts a new term, and reports whether someone asked the writer to stop.
+	Renew(ctx context.Context) (stop bool, err error)
+	// Remove deletes the stack with its history.
+	Remove(ctx context.Context) error
+	Release(ctx context.Context) error
+}
+
+// Batch is one transaction. Every part is optional.
+type Batch struct {
+	// Entries follow After, which must be the end of the journal.
+	After   Seq
+	Entries [][]byte
+	// Checkpoint covers the journal up to and with Entries.
+	Checkpoint []byte
+	// Update describes the update numbered UpdateNumber, and replaces what did before.
+	Update       []byte
+	UpdateNumber int
+	// Stack replaces the stack's description. A name that is taken is ErrExists.
+	Stack *Stack
+	// Handled letters leave the inbox.
+	Handled []int64
+}

@@ -1,0 +1,284 @@
+package corbel
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/atomicfile"
+	"github.com/corbel-iac/corbel/internal/config"
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/secret"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/store"
+	"github.com/corbel-iac/corbel/internal/urn"
+)
+
+// InitOptions say how to create a stack.
+type InitOptions struct {
+	// SecretsProvider is "passphrase" or "keyfile". By default it is what the config file
+	// names, else a passphrase if the environment has one, else a key file.
+	SecretsProvider string
+	// Force takes over a config file that belongs to another stack. If the store has a stack
+	// of this name, the file is tied to that one; no state is ever lost.
+	Force bool
+	// NoSelect leaves the selection as it is.
+	NoSelect   bool
+	ConfigFile string
+}
+
+// InitStack creates a stack, writes its id into its config file, and selects it.
+func (w *Workspace) InitStack(ctx context.Context, name string, options InitOptions) (*Stack, error) {
+	s, err := w.locate(ctx, name, options.ConfigFile)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.requireProject(); err != nil {
+		return nil, err
+	}
+	switch err := s.find(ctx); {
+	case err == nil && (!options.Force || s.checkIdentity(true) == nil):
+		return nil, errors.Join(fmt.Errorf("stack '%s' already exists", s.Name()), s.checkIdentity(true))
+	case err == nil:
+		s.bindConfig()
+		if err := s.config.Save(); err != nil {
+			return nil, err
+		}
+		w.inform("Tied %s to the store's stack %s.", filepath.Base(s.configPath), s.Name())
+	case !errors.Is(err, ErrNoStack):
+		return nil, err
+	case s.config.Settings().StackID != "" && !options.Force:
+		return nil, diag.Errorf(s.config.Pos(""), "this file belongs to a stack (id %s) that this store does not have under that name", s.config.Settings().StackID).
+			WithHint("A new stack would create everything again. %s", lostStackAdvice(s.Name()+" --force"))
+	default:
+		if err := s.create(ctx, strings.ToLower(rand.Text()), options.SecretsProvider, secret.Provider{}); err != nil {
+			return nil, err
+		}
+	}
+	if options.NoSelect {
+		return s, nil
+	}
+	choice, err := w.selection()
+	if err != nil {
+		return nil, err
+	}
+	return s, choice.Set(s.Name())
+}
+
+// create adds the stack to the store. It uses inherited if nothing else names a key.
+func (s *Stack) create(ctx context.Context, id, providerType string, inherited secret.Provider) error {
+	w := s.workspace
+	provider, made, err := s.chooseProvider(providerType, inherited)
+	if err != nil {
+		return err
+	}
+	key, err := w.keys.Key(provider)
+	if err != nil {
+		return s.keyProblem(err)
+	}
+	s.stored.ID, s.stored.Secrets, s.stored.Created = id, provider, time.Now().UTC()
+	if s.stored.DataKey, err = key.Wrap(secret.NewKey()); err != nil {
+		return err
+	}
+	if err := s.store.Create(ctx, s.stored); errors.Is(err, store.ErrExists) {
+		return fmt.Errorf("stack '%s' already exists, perhaps under another name", s.Name())
+	} else if err != nil {
+		return err
+	}
+	s.bindConfig()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(s.configPath), 0o777), s.config.Save()); err != nil {
+		return errors.Join(err, s.withLease(ctx, secret.Locked, false, func(writer *journal.Writer, _ *state.State) error { return writer.RemoveStack(ctx) }))
+	}
+	w.inform("Created stack '%s'.", s.Name())
+	if made && provider.Type == secret.KeyFile {
+		w.report(diag.Warningf(diag.Pos{}, "this stack's secrets are encrypted with the key file %s", w.keys.Path(provider.State)).
+			WithHint("Back it up: nothing can read the stack without it, and teammates do not have it. Setting PULUMI_CONFIG_PASSPHRASE before `stack init` uses a passphrase instead."))
+	}
+	return nil
+}
+
+// chooseProvider keeps the key that the config file's secrets need, and makes one otherwise.
+func (s *Stack) chooseProvider(asked string, inherited secret.Provider) (provider secret.Provider, made bool, err error) {
+	w := s.workspace
+	switch asked {
+	case "default":
+		asked = ""
+	case "", secret.Passphrase, secret.KeyFile:
+	default:
+		scheme, _, _ := strings.Cut(asked, ":")
+		return provider, false, fmt.Errorf("the secrets provider %q is not supported: Corbel has %q and %q", scheme, secret.Passphrase, secret.KeyFile)
+	}
+	named := providerOf(s.config.Settings())
+	if s.config.HasSecrets() && named.Type != "" {
+		if asked != "" && asked != named.Type {
+			return provider, false, diag.Errorf(s.config.Pos(""), "this file's secrets are encrypted by %q, not %q", named.Type, asked)
+		}
+		return named, false, nil
+	}
+	if asked == "" && w.hasPassphrase() {
+		asked = secret.Passphrase
+	}
+	for _, candidate := range []secret.Provider{named, inherited} {
+		if candidate.Type == cmp.Or(asked, secret.KeyFile) {
+			if _, err := w.keys.Key(candidate); err == nil {
+				return candidate, false, nil
+			}
+		}
+	}
+	provider, err = w.keys.Create(cmp.Or(asked, secret.KeyFile))
+	return provider, true, err
+}
+
+// bindConfig writes the stack's id into its config file, and its key unless secrets there
+// need another.
+func (s *Stack) bindConfig() {
+	settings := s.config.Settings()
+	if !s.config.HasSecrets() || providerOf(settings).Type == "" {
+		settings = settingsOf(s.stored.Secrets)
+	}
+	settings.StackID = s.stored.ID
+	s.config.SetSettings(settings)
+}
+
+func providerOf(settings config.Settings) secret.Provider {
+	switch {
+	case settings.SecretsProvider != "" && settings.SecretsProvider != secret.Passphrase && settings.SecretsProvider != "default":
+		scheme, _, _ := strings.Cut(settings.SecretsProvider, ":")
+		return secret.Provider{Type: scheme}
+	case settings.EncryptionSalt != "":
+		return secret.Provider{Type: secret.Passphrase, State: settings.EncryptionSalt}
+	case settings.KeyID != "":
+		return secret.Provider{Type: secret.KeyFile, State: settings.KeyID}
+	}
+	return secret.Provider{}
+}
+
+func settingsOf(provider secret.Provider) config.Settings {
+	if provider.Type == secret.KeyFile {
+		return config.Settings{KeyID: provider.State}
+	}
+	return config.Settings{EncryptionSalt: provider.State}
+}
+
+// RemoveOptions say how to remove a stack.
+type RemoveOptions struct {
+	// Force removes a stack that still tracks resources. They are not deleted.
+	Force bool
+	// PreserveConfig keeps the config file, less the stack's id.
+	PreserveConfig bool
+}
+
+// Remove deletes the stack with its history and its config file. It needs no key.
+func (s *Stack) Remove(ctx context.Context, options RemoveOptions) error {
+	err := s.withLease(ctx, secret.Locked, options.Force, func(writer *journal.Writer, current *state.State) error {
+		tracked := len(current.Pending())
+		for _, record := range current.Records() {
+			if !record.IsRoot() && !record.URN.IsDefaultProvider() {
+				tracked++
+			}
+		}
+		letters, err := s.store.Inbox(ctx, s.stored.ID)
+		if tracked += len(letters); err == nil && tracked > 0 && !options.Force {
+			err = diag.Errorf(diag.Pos{}, "'%s' still has resources (%d); removal rejected", s.Name(), tracked).
+				WithHint("Run `corbel destroy` first. --force removes the stack anyway, and leaves them untracked.")
+		}
+		if err != nil {
+			return err
+		}
+		return writer.RemoveStack(ctx)
+	})
+	if err != nil || s.project == nil {
+		return err
+	}
+	if options.PreserveConfig && s.config.Exists() {
+		settings := s.config.Settings()
+		settings.StackID = ""
+		s.config.SetSettings(settings)
+		err = s.config.Save()
+	} else if s.config.Exists() {
+		err = os.Remove(s.configPath)
+	}
+	return errors.Join(err, s.reselect(s.Name(), ""))
+}
+
+// reselect moves the selection, if it is on from.
+func (s *Stack) reselect(from, to string) error {
+	choice, err := s.workspace.selection()
+	if err != nil {
+		return err
+	}
+	if selected, err := choice.Get(); err != nil || selected != from {
+		return err
+	}
+	return choice.Set(to)
+}
+
+// Rename gives the stack, its config file and the URNs of its resources a new name.
+func (s *Stack) Rename(ctx context.Context, name string) error {
+	if err := s.requireProject(); err != nil {
+		return err
+	}
+	parsed, err := s.workspace.parseStackName(name)
+	if err != nil {
+		return err
+	}
+	if parsed.project != s.stored.Project {
+		return errors.New("a stack cannot be renamed into another project")
+	}
+	if _, err := s.store.Find(ctx, parsed.project, parsed.name); err == nil {
+		return fmt.Errorf("stack '%s' already exists", parsed.name)
+	}
+	// The file is copied first and removed last, so that the stack never lacks its config.
+	copied, err := s.copyConfigFile(parsed.name)
+	if err != nil {
+		return err
+	}
+	was := s.Name()
+	err = s.edit(ctx, "rename", "rename from "+was, func(current *state.State) (journal.Edit, error) {
+		renamed := s.stored
+		renamed.Name = parsed.name
+		entry := current.Snapshot().Renamed(func(u urn.URN) urn.URN { return u.InStack(parsed.name, parsed.project) })
+		return journal.Edit{Entries: []state.Entry{entry}, Stack: &renamed}, nil
+	})
+	if err != nil {
+		if copied != "" {
+			err = errors.Join(err, os.Remove(copied))
+		}
+		return err
+	}
+	if copied != "" {
+		err = os.Remove(s.configPath)
+	}
+	reopened, openErr := s.workspace.Stack(ctx, parsed.name, StackOptions{})
+	if openErr == nil {
+		*s = *reopened
+	}
+	return errors.Join(err, openErr, s.reselect(was, parsed.name))
+}
+
+func (s *Stack) copyConfigFile(name string) (string, error) {
+	path, err := s.project.StackFile(name)
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%s exists already: move it away first", path)
+	}
+	if !s.config.Exists() {
+		return "", nil
+	}
+	path = strings.TrimSuffix(path, filepath.Ext(path)) + filepath.Ext(s.configPath)
+	data, err := os.ReadFile(s.configPath)
+	if err != nil {
+		return "", err
+	}
+	return path, atomicfile.Write(path, data, 0o644)
+}

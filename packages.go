@@ -1,0 +1,97 @@
+package corbel
+
+import (
+	"context"
+	"errors"
+
+	"github.com/corbel-iac/corbel/internal/engine"
+	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/providers/catalog"
+	"github.com/corbel-iac/corbel/internal/providers/stackref"
+	"github.com/corbel-iac/corbel/internal/state"
+)
+
+// Plugin is a provider on this machine.
+type Plugin = catalog.Installed
+
+// catalog finds the packages of a project, which may be nil.
+func (w *Workspace) catalog(of *project.Project) *catalog.Catalog {
+	options := catalog.Options{Home: string(w.home), Env: w.options.Env, Report: w.report}
+	if of != nil {
+		options.ProjectDir, options.Declared = of.Dir, of.Packages
+	}
+	return catalog.New(options)
+}
+
+// override serves one package itself, and leaves the others to a Loader.
+type override struct {
+	providers.Loader
+	name string
+	pkg  providers.Package
+}
+
+func (o override) Load(ctx context.Context, request providers.Request) (providers.Package, error) {
+	if request.Name == o.name {
+		return o.pkg, nil
+	}
+	return o.Loader.Load(ctx, request)
+}
+
+func (w *Workspace) withStackReferences(loader providers.Loader) providers.Loader {
+	return override{loader, stackref.Name, &stackref.Package{Outputs: w.outputsOf}}
+}
+
+// Install finds or downloads every package that the project declares, and pins it in
+// corbel.lock. Only upgrade moves a pin.
+func (w *Workspace) Install(ctx context.Context, upgrade bool) ([]Plugin, error) {
+	found, err := w.project()
+	if err == nil {
+		err = found.Problems.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	packages := w.catalog(found)
+	installed, err := packages.Install(ctx, upgrade)
+	return installed, errors.Join(err, packages.Close())
+}
+
+// Plugins lists the providers on this machine.
+func (w *Workspace) Plugins() ([]Plugin, error) { return w.catalog(nil).Plugins() }
+
+// InstallPlugin downloads a provider, such as terraform:hashicorp/tls, and pins nothing.
+func (w *Workspace) InstallPlugin(ctx context.Context, source, version string) (Plugin, error) {
+	return w.catalog(nil).InstallPlugin(ctx, source, version)
+}
+
+// RemovePlugin deletes a provider that Corbel installed.
+func (w *Workspace) RemovePlugin(plugin Plugin) error { return w.catalog(nil).RemovePlugin(plugin) }
+
+// ReplaceProvider hands a package's resources to the implementation that the project now
+// declares for it, and returns that one's source. It refuses if anything would be replaced.
+func (s *Stack) ReplaceProvider(ctx context.Context, name string) (source string, err error) {
+	if err := s.requireConfig(); err != nil {
+		return "", err
+	}
+	packages := s.workspace.catalog(s.project)
+	defer func() { err = errors.Join(err, packages.Close()) }()
+	pkg, pin, err := packages.Switch(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	source = pkg.Implementation().Source
+	err = s.edit(ctx, editKind, "replace the provider of "+name+" with "+source, func(current *state.State) (edit journal.Edit, err error) {
+		err = s.withEngine(override{packages, name, pkg}, func(running *engine.Engine) error {
+			entry, err := running.SwitchPackage(ctx, current, name)
+			edit.Entries = []state.Entry{entry}
+			return err
+		})
+		return edit, err
+	})
+	if err != nil {
+		return "", err
+	}
+	return source, pin()
+}

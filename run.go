@@ -1,0 +1,255 @@
+package corbel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/corbel-iac/corbel/internal/config"
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/engine"
+	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/plan"
+	"github.com/corbel-iac/corbel/internal/program/yaml"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/secret"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// RunOptions steer Preview, Up, Refresh and Destroy.
+//
+// Cancelling a run's context stops it gently: calls that are changing something finish and
+// are recorded.
+type RunOptions struct {
+	// Targets, Excludes and Replace take names and URNs, with * and ** as wildcards.
+	Targets, Excludes, Replace          []string
+	TargetDependents, ExcludeDependents bool
+	ExcludeProtected                    bool
+
+	// Refresh reads every object first; nil leaves that to the project's options.refresh.
+	Refresh *bool
+	// AcceptMissing believes a provider that finds most of its objects gone.
+	AcceptMissing bool
+	// Parallel bounds the provider calls that run at once; 0 is the default.
+	Parallel int
+
+	// PreviewOnly stops after the preview, and takes no lease. SkipPreview has none.
+	PreviewOnly, SkipPreview bool
+	// ExpectNoChanges ends with ErrChanges if there are any: after the preview if there is one.
+	ExpectNoChanges bool
+	// Confirm, if set, decides whether a preview is applied. If the preview leaves nothing to
+	// do or to record, the run ends there unasked.
+	Confirm func(ctx context.Context, preview *Summary) (bool, error)
+	// Message is kept in the history.
+	Message string
+	// Abort, once closed, abandons the calls that a cancelled run is waiting for. Their
+	// outcome is recorded as unknown.
+	Abort <-chan struct{}
+}
+
+// Preview shows what Up would change.
+func (s *Stack) Preview(ctx context.Context, options RunOptions) (*Summary, error) {
+	options.PreviewOnly = true
+	return s.run(ctx, event.KindUpdate, options)
+}
+
+// Up makes the world match the program.
+func (s *Stack) Up(ctx context.Context, options RunOptions) (*Summary, error) {
+	return s.run(ctx, event.KindUpdate, options)
+}
+
+// Refresh makes the state match the world.
+func (s *Stack) Refresh(ctx context.Context, options RunOptions) (*Summary, error) {
+	return s.run(ctx, event.KindRefresh, options)
+}
+
+// Destroy deletes the stack's resources.
+func (s *Stack) Destroy(ctx context.Context, options RunOptions) (*Summary, error) {
+	return s.run(ctx, event.KindDestroy, options)
+}
+
+func (o RunOptions) check(kind event.Kind) error {
+	switch {
+	case o.PreviewOnly && o.SkipPreview:
+		return errors.New("a run cannot both skip its preview and stop after it")
+	case len(o.Replace) > 0 && kind != event.KindUpdate:
+		return fmt.Errorf("a %s replaces nothing", kind)
+	case o.Parallel < 0:
+		return errors.New("parallelism cannot be negative")
+	}
+	return nil
+}
+
+func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (summary *Summary, err error) {
+	if err := errors.Join(options.check(kind), s.requireConfig()); err != nil {
+		return nil, err
+	}
+	s.workspace.warnOfThrowawayStore()
+	key, keyErr := s.dataKey()
+	settings, problems := s.runConfig(kind, keyErr)
+	if problems.Err() != nil {
+		if kind != event.KindUpdate || s.project.Runtime.Name != "yaml" {
+			return nil, problems
+		}
+		// The program's own check adds its problems to these, and goes no further.
+		options.PreviewOnly, key = true, nil
+	}
+	catalog := s.workspace.catalog(s.project)
+	defer func() { err = errors.Join(err, catalog.Close()) }()
+	engineOptions := s.engineOptions(kind, settings, s.workspace.withStackReferences(catalog), options)
+	engineOptions.Program = yaml.New(yaml.Options{
+		Project: s.project, Config: settings, Problems: problems, Env: s.workspace.options.Env, Cwd: s.project.ProgramDir,
+	})
+	running := engine.New(engineOptions)
+	defer func() { err = errors.Join(err, running.Close()) }()
+
+	if options.PreviewOnly {
+		current, err := s.load(ctx, key != nil)
+		if err != nil {
+			return nil, err
+		}
+		outcome := running.Preview(ctx, current)
+		return outcome.Summary, verdict(outcome, options, true)
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	// The lease covers the preview too, so that what is confirmed is what is applied.
+	writer, current, err := s.openWriter(ctx, string(kind), key, false, stop)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, writer.Close()) }()
+	return s.change(ctx, running, writer, current, options)
+}
+
+func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *journal.Writer, current *state.State, options RunOptions) (*Summary, error) {
+	var forecast *plan.Forecast
+	if !options.SkipPreview {
+		outcome := running.Preview(ctx, current)
+		if err := verdict(outcome, options, false); err != nil {
+			return outcome.Summary, err
+		}
+		if options.Confirm != nil {
+			if !outcome.Writes {
+				return outcome.Summary, verdict(outcome, options, true)
+			}
+			if confirmed, err := options.Confirm(ctx, outcome.Summary); err != nil || !confirmed {
+				return outcome.Summary, errors.Join(ErrDeclined, err)
+			}
+		}
+		forecast = outcome.Forecast
+	}
+	if err := s.applyConfigTags(ctx, writer, running.Config); err != nil {
+		return nil, err
+	}
+	known := slices.DeleteFunc(slices.Clone(running.Config.Fields()), func(f value.Field) bool { return f.Value.ContainsUnknown() })
+	update := s.describeUpdate(string(running.Kind), running.Secrets.Mask(options.Message))
+	if err := writer.Start(ctx, update, value.Map(known...), current); err != nil {
+		return nil, err
+	}
+	outcome := running.Apply(ctx, current, writer, forecast)
+	changes := map[string]int{}
+	for op, count := range outcome.Summary.Changes {
+		changes[string(op)] = count
+	}
+	failure := verdict(outcome, options, true)
+	if writer.Flush() != nil { // the run has reported why
+		return outcome.Summary, failure
+	}
+	succeeded := outcome.Summary.Outcome == event.Succeeded
+	return outcome.Summary, errors.Join(failure, writer.Finish(context.WithoutCancel(ctx), succeeded, changes, current))
+}
+
+// verdict is a pass's error. Doubt fails the last pass only: the rest must still be applied.
+func verdict(outcome engine.Outcome, options RunOptions, last bool) error {
+	summary := outcome.Summary
+	if summary.Outcome != event.Succeeded {
+		return &RunError{problems: outcome.Problems, Cancelled: summary.Outcome == event.Cancelled}
+	}
+	if last && len(outcome.Doubts) > 0 {
+		return fmt.Errorf("%d of the stack's resources are in doubt; `corbel recover` lists them", len(outcome.Doubts))
+	}
+	for op, count := range summary.Changes {
+		if options.ExpectNoChanges && count > 0 && !slices.Contains([]event.Op{event.Same, event.Read, event.Discard, event.Skip}, op) {
+			return ErrChanges
+		}
+	}
+	return nil
+}
+
+// runConfig resolves the stack's config, and gathers every problem known before a run starts.
+func (s *Stack) runConfig(kind event.Kind, keyErr error) (value.Value, diag.List) {
+	cipher := s.configCipher()
+	if keyErr != nil {
+		cipher = secret.Locked
+	}
+	settings, unresolved := config.Resolve(s.project, s.config, cipher)
+	problems := slices.Concat(s.project.Problems, diag.From(keyErr))
+	if kind == event.KindUpdate {
+		// Without a program, only providers' config matters, and the engine checks that.
+		problems = append(problems, unresolved...)
+		if runtime := s.project.Runtime; runtime.Name != "yaml" {
+			problems = append(problems, diag.Errorf(runtime.Pos, "the runtime %q is not supported: this Corbel runs only yaml", runtime.Name).
+				WithHint("A program in any language can print YAML: see runtime.options.compiler in docs/yaml.md."))
+		}
+	}
+	for _, field := range settings.Fields() {
+		if name, own := strings.CutPrefix(field.Key, "pulumi:"); own && !slices.Contains([]string{"tags", "template", "disable-default-providers"}, name) {
+			problems = append(problems, diag.Errorf(s.config.Pos(field.Key), "Corbel does not have the setting %s", field.Key))
+		}
+	}
+	return settings, problems
+}
+
+// applyConfigTags gives the stack the tags in its pulumi:tags setting.
+func (s *Stack) applyConfigTags(ctx context.Context, writer *journal.Writer, settings value.Value) error {
+	wanted := settings.Get("pulumi:tags")
+	if parsed, err := value.ParseJSON([]byte(wanted.Text())); err == nil {
+		wanted = parsed.MarkedLike(wanted)
+	}
+	if wanted.ContainsSecret() || (!wanted.IsNull() && wanted.Kind() != value.KindMap) {
+		return diag.Errorf(s.config.Pos("pulumi:tags"), "pulumi:tags must be a map, with no secrets in it")
+	}
+	return s.describeTags(ctx, writer, func(tags map[string]string) {
+		for _, field := range wanted.Fields() {
+			tags[field.Key] = field.Value.Text()
+		}
+	})
+}
+
+func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader providers.Loader, options RunOptions) engine.Options {
+	w := s.workspace
+	refresh := s.project.RefreshAlways
+	if options.Refresh != nil {
+		refresh = *options.Refresh
+	}
+	return engine.Options{
+		Kind: kind, Organization: organization, Project: s.Project(), Stack: s.Name(), Config: settings, Loader: loader,
+		Dir: s.project.ProgramDir, Env: w.options.Env, Verbose: w.options.Verbose,
+		Selection: plan.Selection{
+			Targets: options.Targets, Excludes: options.Excludes, Replace: options.Replace, TargetDependents: options.TargetDependents,
+			ExcludeDependents: options.ExcludeDependents, ExcludeProtected: options.ExcludeProtected,
+		},
+		Parallel: options.Parallel, Refresh: refresh, AcceptMissing: options.AcceptMissing,
+		Events: w.emit, Secrets: &secret.Set{}, Abort: options.Abort,
+	}
+}
+
+// withEngine gives work an engine for provider calls that run no program, and masks the
+// secrets in its error.
+func (s *Stack) withEngine(loader providers.Loader, work func(*engine.Engine) error) error {
+	settings, problems := s.runConfig(event.KindRefresh, nil)
+	if problems.Err() != nil {
+		return problems
+	}
+	running := engine.New(s.engineOptions(event.KindRefresh, settings, loader, RunOptions{}))
+	problems = diag.From(errors.Join(work(running), running.Close()))
+	for i, problem := range problems {
+		problems[i] = running.Mask(problem)
+	}
+	return problems.Err()
+}

@@ -1,0 +1,185 @@
+package corbel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/config"
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/secret"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/store"
+	"github.com/corbel-iac/corbel/internal/value"
+	"github.com/corbel-iac/corbel/internal/yamldoc"
+)
+
+// Stack is one deployment of a project. Use it from one goroutine at a time.
+type Stack struct {
+	workspace *Workspace
+	store     store.Store
+	stored    store.Stack
+	// project and config are nil for a stack of another project than the workspace's.
+	project     *project.Project
+	config      *config.File
+	configPath  string
+	namedConfig bool
+}
+
+// Name is the stack's name within its project.
+func (s *Stack) Name() string { return s.stored.Name }
+
+// Project is the name of the stack's project.
+func (s *Stack) Project() string { return s.stored.Project }
+
+func (s *Stack) requireProject() error {
+	if s.project == nil {
+		return fmt.Errorf("this needs the folder of the project %s: change to it, or name it with --cwd", s.Project())
+	}
+	return nil
+}
+
+// dataKey unlocks the key of the stack's state.
+func (s *Stack) dataKey() (*secret.Key, error) {
+	key, err := s.workspace.keys.Key(s.stored.Secrets)
+	if err == nil {
+		key, err = key.Unwrap(s.stored.DataKey)
+	}
+	return key, s.keyProblem(err)
+}
+
+// keyProblem points at the line of the config file that names the key.
+func (s *Stack) keyProblem(err error) error {
+	if err == nil || s.config == nil || !s.config.Exists() {
+		return err
+	}
+	pos := s.config.Pos("")
+	document, _ := yamldoc.Read(s.configPath, pos.File)
+	if node := cmp.Or(document.Get("secretsprovider"), document.Get("encryptionsalt"), document.Get("config").Get("corbel:key")); node != nil {
+		pos.Line = node.Pos.Line
+	}
+	return diag.Errorf(pos, "%v", err)
+}
+
+// stateCipher opens the state's secrets if asked to, and otherwise needs no key.
+func (s *Stack) stateCipher(secrets bool) (value.Cipher, error) {
+	if !secrets {
+		return secret.Locked, nil
+	}
+	return s.dataKey()
+}
+
+func (s *Stack) load(ctx context.Context, secrets bool) (*state.State, error) {
+	cipher, err := s.stateCipher(secrets)
+	if err != nil {
+		return nil, err
+	}
+	return journal.Load(ctx, s.store, s.stored.ID, cipher)
+}
+
+func (s *Stack) holder(command string) store.Holder {
+	w := s.workspace
+	host, _ := os.Hostname() // only shown to people
+	return store.Holder{User: cmp.Or(w.getenv("USER"), w.getenv("USERNAME"), w.getenv("LOGNAME"), "someone"), Host: host, PID: os.Getpid(), Command: command, Since: time.Now()}
+}
+
+// openWriter takes the stack's lease.
+func (s *Stack) openWriter(ctx context.Context, command string, cipher value.Cipher, salvage bool, stop func(error)) (*journal.Writer, *state.State, error) {
+	w := s.workspace
+	writer, current, err := journal.Open(ctx, journal.Options{
+		Store: s.store, Stack: s.stored, Cipher: cipher, Holder: s.holder(command), Term: journal.DefaultTerm, Salvage: salvage,
+		RescueDirs: []string{filepath.Join(string(w.home), "rescued"), w.options.Dir, os.TempDir()}, Report: w.report, Stop: stop,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	// Someone may have renamed or tagged the stack since it was opened.
+	stored, err := s.store.Find(ctx, s.Project(), s.Name())
+	if err != nil || stored.ID != s.stored.ID {
+		return nil, nil, errors.Join(fmt.Errorf("stack '%s' has just been renamed: run the command again", s.Name()), writer.Close())
+	}
+	s.stored = stored
+	return writer, current, nil
+}
+
+// withLease runs a short change that calls no provider.
+func (s *Stack) withLease(ctx context.Context, cipher value.Cipher, salvage bool, change func(*journal.Writer, *state.State) error) error {
+	writer, current, err := s.openWriter(ctx, "state change", cipher, salvage, func(error) {})
+	if err != nil {
+		return err
+	}
+	return errors.Join(change(writer, current), writer.Close())
+}
+
+// edit commits, as one update, what propose makes of the state.
+func (s *Stack) edit(ctx context.Context, kind, message string, propose func(*state.State) (journal.Edit, error)) error {
+	key, err := s.dataKey()
+	if err != nil {
+		return err
+	}
+	return s.withLease(ctx, key, kind == importKind, func(writer *journal.Writer, current *state.State) error {
+		edit, err := propose(current)
+		if err != nil || len(edit.Entries) == 0 {
+			return err
+		}
+		edit.Update = s.describeUpdate(kind, message)
+		return writer.Commit(ctx, edit, current)
+	})
+}
+
+func (s *Stack) describeUpdate(kind, message string) journal.Update {
+	who := s.holder(kind)
+	return journal.Update{Kind: kind, Message: message, Environment: map[string]string{"user": who.User, "host": who.Host, "corbel.version": Version}}
+}
+
+// Cancel asks the run that holds the stack's lease to stop, and describes it; "" means that
+// there is none. With force it also ends the lease, so that the run can record nothing more.
+func (s *Stack) Cancel(ctx context.Context, force bool) (string, error) {
+	holder, err := s.store.Cancel(ctx, s.stored.ID, force)
+	if err != nil || holder == nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s by %s@%s (pid %d)", holder.Command, holder.User, holder.Host, holder.PID), nil
+}
+
+// Tags returns the stack's tags.
+func (s *Stack) Tags() map[string]string { return maps.Clone(s.stored.Tags) }
+
+// Pulumi's limits, so that a stack can go back.
+const maxTagName, maxTagValue = 40, 256
+
+// SetTag sets a tag.
+func (s *Stack) SetTag(ctx context.Context, name, text string) error {
+	if name == "" || len(name) > maxTagName || len(text) > maxTagValue {
+		return fmt.Errorf("a tag's name has 1 to %d bytes, and its value at most %d", maxTagName, maxTagValue)
+	}
+	return s.retag(ctx, func(tags map[string]string) { tags[name] = text })
+}
+
+// RemoveTag removes a tag, if the stack has it.
+func (s *Stack) RemoveTag(ctx context.Context, name string) error {
+	return s.retag(ctx, func(tags map[string]string) { delete(tags, name) })
+}
+
+func (s *Stack) retag(ctx context.Context, change func(map[string]string)) error {
+	return s.withLease(ctx, secret.Locked, false, func(writer *journal.Writer, _ *state.State) error {
+		return s.describeTags(ctx, writer, change)
+	})
+}
+
+func (s *Stack) describeTags(ctx context.Context, writer *journal.Writer, change func(map[string]string)) error {
+	tags := map[string]string{}
+	maps.Copy(tags, s.stored.Tags)
+	if change(tags); maps.Equal(tags, s.stored.Tags) {
+		return nil
+	}
+	s.stored.Tags = tags
+	return writer.Describe(ctx, s.stored)
+}

@@ -1,0 +1,274 @@
+package corbel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/config"
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/home"
+	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/store"
+)
+
+const (
+	// organization is the only one in a store, as in Pulumi's self-managed backends.
+	organization = "organization"
+	firstStack   = "dev"
+)
+
+// ErrNoStack is wrapped by the error for a stack that the store does not have.
+var ErrNoStack = store.ErrNotFound
+
+// StackOptions say how to open a stack.
+type StackOptions struct {
+	// ConfigFile takes the place of the stack's own config file.
+	ConfigFile string
+	// CreateFirst creates the stack "dev" if the project has no stack and no stack file.
+	CreateFirst bool
+}
+
+// stackName is a stack's name within its project.
+type stackName struct{ project, name string }
+
+// parseStackName reads STACK, organization/STACK or ORGANIZATION/PROJECT/STACK.
+func (w *Workspace) parseStackName(text string) (stackName, error) {
+	parts := strings.Split(text, "/")
+	parsed := stackName{name: parts[len(parts)-1]}
+	var err error
+	switch {
+	case len(parts) == 3:
+		parsed.project, err = parts[1], project.ValidName(parts[1])
+	case len(parts) == 1 || (len(parts) == 2 && parts[0] == organization):
+		parsed.project, err = w.ProjectName()
+	default:
+		err = fmt.Errorf("%q is not a stack's name: write STACK, or %s/PROJECT/STACK", text, organization)
+	}
+	return parsed, cmp.Or(err, project.ValidStackName(parsed.name))
+}
+
+func (w *Workspace) selection() (home.Choice, error) {
+	found, err := w.project()
+	if err != nil {
+		return home.Choice{}, err
+	}
+	url, err := w.BackendURL()
+	return w.home.Selection(found.Dir, url), err
+}
+
+// Selected is the name of the stack that PULUMI_STACK or Select picked, or "".
+func (w *Workspace) Selected() (string, error) {
+	if name := w.getenv("PULUMI_STACK"); name != "" {
+		return name, nil
+	}
+	choice, err := w.selection()
+	if err != nil {
+		return "", err
+	}
+	return choice.Get()
+}
+
+// Select makes a stack the one that commands in this project use. With "", none is.
+func (w *Workspace) Select(ctx context.Context, name string) error {
+	choice, err := w.selection()
+	if err == nil && name != "" {
+		var stack *Stack
+		if stack, err = w.Stack(ctx, name, StackOptions{}); err == nil {
+			name, err = stack.Name(), stack.requireProject()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return choice.Set(name)
+}
+
+// Stack opens a stack; with no name, the selected one. It refuses one whose config file and
+// store disagree about which stack that is.
+func (w *Workspace) Stack(ctx context.Context, name string, options StackOptions) (*Stack, error) {
+	var err error
+	if name == "" {
+		if name, err = w.Selected(); err != nil {
+			return nil, err
+		}
+	}
+	if name == "" || (name == firstStack && options.CreateFirst) {
+		files, stored, err := w.knownStacks(ctx)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(files)+len(stored) == 0 && options.CreateFirst:
+			return w.InitStack(ctx, firstStack, InitOptions{ConfigFile: options.ConfigFile})
+		case name == "" && slices.Equal(files, []string{firstStack}) && (len(stored) == 0 || slices.Equal(stored, files)):
+			name = firstStack
+		case name == "":
+			return nil, noSelection(files, stored)
+		}
+	}
+	s, err := w.locate(ctx, name, options.ConfigFile)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.find(ctx); err != nil {
+		return nil, err
+	}
+	return s, s.checkIdentity(options.ConfigFile == "")
+}
+
+func (w *Workspace) knownStacks(ctx context.Context) (files, stored []string, err error) {
+	found, err := w.project()
+	if err != nil {
+		return nil, nil, err
+	}
+	paths, err := found.StackFiles()
+	if err != nil {
+		return nil, nil, err
+	}
+	opened, err := w.openStore(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	stacks, err := opened.List(ctx, found.Name)
+	for _, stack := range stacks {
+		stored = append(stored, stack.Name)
+	}
+	return slices.Sorted(maps.Keys(paths)), stored, err
+}
+
+func noSelection(files, stored []string) error {
+	problem := diag.Diagnostic{Message: "no stack is selected"}
+	switch {
+	case len(stored) > 0:
+		return problem.WithHint("The store has %s for a project of this name. Pick one with `corbel stack select NAME` or --stack, "+
+			"or make one with `corbel stack init NAME`.", strings.Join(stored, ", "))
+	case len(files) > 0:
+		return problem.WithHint("This folder has config for %s, and the store has none of them. %s", strings.Join(files, ", "), lostStackAdvice("NAME"))
+	}
+	return problem.WithHint("Make one with `corbel stack init NAME`.")
+}
+
+func lostStackAdvice(initArguments string) string {
+	return "If its state is in another store, run `corbel login URL`. " + adoptAdvice +
+		" To start afresh, with nothing deployed, run `corbel stack init " + initArguments + "`."
+}
+
+// locate gathers what a stack's name leads to, without asking the store whether it exists.
+func (w *Workspace) locate(ctx context.Context, name, configFile string) (*Stack, error) {
+	parsed, err := w.parseStackName(name)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stack{workspace: w, stored: store.Stack{Project: parsed.project, Name: parsed.name}}
+	if s.store, err = w.openStore(ctx); err != nil {
+		return nil, err
+	}
+	found, err := w.optionalProject()
+	if err != nil || found == nil || found.Name != parsed.project {
+		return s, err
+	}
+	s.project = found
+	if s.configPath = w.absolute(configFile); configFile == "" {
+		if s.configPath, err = found.StackFile(parsed.name); err != nil {
+			return nil, err
+		}
+	}
+	s.config, err = config.Load(s.configPath, cmp.Or(configFile, filepath.Base(s.configPath)), found.Name)
+	s.namedConfig = configFile != ""
+	return s, err
+}
+
+// missingStack keeps the words by which Pulumi's Automation API libraries recognise it.
+type missingStack struct{ diag.Diagnostic }
+
+func (m missingStack) Unwrap() []error { return []error{m.Diagnostic, ErrNoStack} }
+
+func (s *Stack) find(ctx context.Context) error {
+	stored, err := s.store.Find(ctx, s.stored.Project, s.stored.Name)
+	if !errors.Is(err, store.ErrNotFound) {
+		s.stored = stored
+		return err
+	}
+	url, _ := s.workspace.BackendURL() // it opened, so it has one
+	problem := diag.Errorf(diag.Pos{}, "no stack named '%s' found in the store %s", s.Name(), url)
+	if s.config == nil || !s.config.Exists() {
+		return missingStack{problem.WithHint("`corbel stack ls` lists the stacks, and `corbel stack init %s` makes this one.", s.Name())}
+	}
+	arguments := s.Name()
+	if s.config.Settings().StackID != "" {
+		arguments += " --force"
+	}
+	problem.Pos, problem.Message = s.config.Pos(""), problem.Message+", although it has this config file"
+	return missingStack{problem.WithHint("%s", lostStackAdvice(arguments))}
+}
+
+// checkIdentity stops a config file from being applied to another stack of the same name.
+func (s *Stack) checkIdentity(ownFile bool) error {
+	if s.config == nil {
+		return nil
+	}
+	settings := s.config.Settings()
+	// Pulumi's files have no id, but their salt is as good as one.
+	foreignSalt := ownFile && settings.StackID == "" && settings.EncryptionSalt != "" && settings.EncryptionSalt != s.stored.Secrets.State
+	if !foreignSalt && (settings.StackID == "" || settings.StackID == s.stored.ID) {
+		return nil
+	}
+	url, _ := s.workspace.BackendURL()
+	return diag.Errorf(s.config.Pos(""), "this file belongs to another stack (id %s) than the '%s' in the store %s (id %s)",
+		cmp.Or(settings.StackID, "unknown"), s.Name(), url, s.stored.ID).
+		WithHint("If its state is in another store, run `corbel login URL`. %s To tie the file to this store's stack, run `corbel stack init %s --force`.",
+			adoptAdvice, s.Name())
+}
+
+// StackSummary is a stack in a list.
+type StackSummary struct {
+	Project, Name string
+	Current       bool
+	// LastUpdate is zero for a stack that has had none.
+	LastUpdate       time.Time
+	UpdateInProgress bool
+	Resources        int
+	Tags             map[string]string
+}
+
+// Stacks lists the project's stacks, or those of every project.
+func (w *Workspace) Stacks(ctx context.Context, allProjects bool) ([]StackSummary, error) {
+	own, err := w.ProjectName()
+	if err != nil && (!allProjects || !errors.Is(err, project.ErrNotFound)) {
+		return nil, err
+	}
+	opened, err := w.openStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	filter, selected := own, ""
+	if allProjects {
+		filter = ""
+	}
+	if own != "" {
+		if selected, err = w.Selected(); err != nil {
+			return nil, err
+		}
+	}
+	stacks, err := opened.List(ctx, filter)
+	summaries := make([]StackSummary, len(stacks))
+	for i, stack := range stacks {
+		latest, historyErr := journal.History(ctx, opened, stack.ID, 1)
+		holder, holderErr := opened.Holder(ctx, stack.ID)
+		summaries[i] = StackSummary{
+			Project: stack.Project, Name: stack.Name, Current: stack.Project == own && stack.Name == selected,
+			UpdateInProgress: holder != nil, Tags: stack.Tags,
+		}
+		if err = errors.Join(err, historyErr, holderErr); len(latest) > 0 {
+			summaries[i].LastUpdate, summaries[i].Resources = latest[0].Start, latest[0].Resources
+		}
+	}
+	return summaries, err
+}

@@ -1,0 +1,141 @@
+package corbel
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"strings"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/export"
+	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/secret"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/urn"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+const importKind = "import"
+
+// Export returns the state in Pulumi's format, with all that Import needs to restore it.
+// Secrets are under the stack's passphrase or key file, unless showSecrets.
+func (s *Stack) Export(ctx context.Context, showSecrets bool) ([]byte, error) {
+	current, err := s.load(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	key, err := s.workspace.keys.Key(s.stored.Secrets)
+	if err != nil {
+		return nil, err
+	}
+	described := export.Stack{ID: s.stored.ID, Project: s.Project(), Name: s.Name(), Tags: s.stored.Tags, Secrets: s.stored.Secrets}
+	return export.Encode(current, described, value.Codec{Cipher: key, Plaintext: showSecrets}, "v"+project.PulumiVersion)
+}
+
+// ImportOptions say where an export goes.
+type ImportOptions struct {
+	// Stack is the selected one if empty, or failing that the export's own.
+	Stack string
+	// Source names the export in messages.
+	Source string
+	// Force accepts the export of a stack with another name, and renames its resources.
+	Force bool
+}
+
+// Import replaces a stack's state with an export, as one more update in its history. A stack
+// that the store lacks is restored, unless its config file belongs to another.
+func (w *Workspace) Import(ctx context.Context, from io.Reader, options ImportOptions) (*Stack, error) {
+	data, err := io.ReadAll(io.LimitReader(from, export.MaxSize+1))
+	if err != nil {
+		return nil, err
+	} else if len(data) > export.MaxSize {
+		return nil, fmt.Errorf("%s is larger than %d GiB", options.Source, export.MaxSize>>30)
+	}
+	backup, err := export.Parse(options.Source, data)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := backup.Entry(secret.NewLazy(func() (*secret.Key, error) {
+		key, err := w.keys.Key(backup.Stack.Secrets)
+		if err != nil {
+			err = fmt.Errorf("%w; an export made with --show-secrets needs no key", err)
+		}
+		return key, err
+	}))
+	if err != nil {
+		return nil, err
+	}
+	s, err := w.importTarget(ctx, backup.Stack, options)
+	if err != nil {
+		return nil, err
+	}
+	entry = entry.Renamed(func(u urn.URN) urn.URN {
+		if u.Stack() != backup.Stack.Name || u.Project() != backup.Stack.Project {
+			return u
+		}
+		return u.InStack(s.Name(), s.Project())
+	})
+	return s, s.edit(ctx, importKind, "", func(current *state.State) (journal.Edit, error) {
+		s.warnOfForgotten(current, entry)
+		tags := map[string]string{}
+		maps.Copy(tags, s.stored.Tags)
+		maps.Copy(tags, backup.Stack.Tags)
+		s.stored.Tags = tags
+		return journal.Edit{Entries: []state.Entry{entry}, Stack: &s.stored}, nil
+	})
+}
+
+func (w *Workspace) importTarget(ctx context.Context, exported export.Stack, options ImportOptions) (*Stack, error) {
+	name := options.Stack
+	if name == "" {
+		selected, err := w.Selected()
+		if name = cmp.Or(selected, exported.Name); err != nil || name == "" {
+			return nil, cmp.Or(err, errors.New("no stack is selected: name one with --stack"))
+		}
+	}
+	s, err := w.locate(ctx, name, "")
+	if err != nil {
+		return nil, err
+	}
+	if exported.Name != "" && (exported.Name != s.Name() || exported.Project != s.Project()) && !options.Force {
+		return nil, diag.Errorf(diag.Pos{File: options.Source}, "this is an export of %s/%s, not of %s/%s", exported.Project, exported.Name, s.Project(), s.Name()).
+			WithHint("--force imports it anyway. Two stacks that track the same objects can delete each other's.")
+	}
+	missing := s.find(ctx)
+	if missing == nil {
+		return s, s.checkIdentity(true)
+	}
+	if !errors.Is(missing, ErrNoStack) || s.project == nil || exported.Name != s.Name() {
+		return nil, missing
+	}
+	if id := s.config.Settings().StackID; id != "" && id != exported.ID {
+		return nil, missing
+	}
+	if err := s.create(ctx, cmp.Or(exported.ID, strings.ToLower(rand.Text())), "", exported.Secrets); err != nil {
+		return nil, err
+	}
+	return s, s.reselect("", s.Name())
+}
+
+func (s *Stack) warnOfForgotten(current *state.State, imported state.Entry) {
+	type object struct {
+		urn urn.URN
+		id  string
+	}
+	kept := map[object]bool{}
+	for _, record := range imported.Put {
+		kept[object{record.URN, record.ID.Text()}] = true
+	}
+	for _, record := range current.Records() {
+		if record.HasObject() && !record.External && !kept[object{record.URN, record.ID.Text()}] {
+			s.workspace.report(diag.Diagnostic{
+				Severity: diag.Warning, URN: record.URN, Message: fmt.Sprintf("the export lacks its object (ID %s), which is no longer tracked", record.ID),
+			})
+		}
+	}
+}
