@@ -97,6 +97,11 @@ func (r *run) declare(goal *program.Goal) (*declaration, error) {
 		d.urn = urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name)
 	}
 	d.inherited = program.Options{Protect: goal.Protect, RetainOnDelete: goal.RetainOnDelete, DeletedWith: goal.DeletedWith, Providers: goal.Providers}
+	if goal.Provider != "" {
+		d.inherited.Providers = map[string]urn.URN{}
+		maps.Copy(d.inherited.Providers, goal.Providers)
+		d.inherited.Providers[urn.Package(goal.Provider.Type())] = goal.Provider
+	}
 	d.former = plan.FormerURNs(d.urn, goal.Parent, parentWas, goal.Aliases)
 	if goal.Name == "" || goal.Type == "" || strings.Contains(goal.Type, "::") || strings.Contains(goal.Type, "$") {
 		return d, fmt.Errorf("a resource needs a name, and a type with no :: or $ in it; this one is %q of type %q", goal.Name, goal.Type)

@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -61,6 +62,8 @@ type Engine struct {
 	Options
 	pool   pool
 	emitMu sync.Mutex
+	// latest is the pass that providers, which outlive a pass, are speaking to.
+	latest atomic.Pointer[run]
 }
 
 // New prepares an update. Close it to end its providers.
@@ -120,4 +123,12 @@ func (e *Engine) say(d diag.Diagnostic) diag.Diagnostic {
 	d = e.Mask(d)
 	e.emit(event.Message{Time: time.Now(), Diagnostic: d})
 	return d
+}
+
+// relay passes on what a provider says, placed at the declaration that it is about.
+func (e *Engine) relay(d diag.Diagnostic) {
+	if r := e.latest.Load(); d.Severity <= diag.Warning {
+		d = locked(r, func() *declaration { return r.declared[d.URN] }).place(d)
+	}
+	e.say(d)
 }

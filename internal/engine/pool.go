@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
@@ -50,7 +49,7 @@ func (e *Engine) instanceFor(ctx context.Context, pkg providers.Package, request
 	}
 	defer close(wanted.started)
 	wanted.Provider, wanted.startErr = pkg.Start(ctx, providers.StartOptions{
-		Dir: e.Dir, Env: remapEnv(e.Env, envMappings), Verbose: e.Verbose, Log: func(d diag.Diagnostic) { e.say(d) },
+		Dir: e.Dir, Env: remapEnv(e.Env, envMappings), Verbose: e.Verbose, Log: e.relay,
 	})
 	if wanted.startErr == nil {
 		var planned providers.ConfigPlan

@@ -72,6 +72,7 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 		reported: map[string]bool{}, log: newStepLog(), priorOutputs: current.Outputs(),
 	}
 	r.freed.L = &r.mu
+	e.latest.Store(r)
 	// An update prepares at its first goal, so that a program's own checks come before any change.
 	r.prepare = sync.OnceFunc(r.catchUp)
 	for _, record := range current.Records() {
