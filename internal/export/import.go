@@ -103,8 +103,8 @@ func (b *Backup) entry(codec value.Codec) (state.Entry, error) {
 		if err != nil {
 			return entry, err
 		}
-		if record.URN.Stack() != b.Stack.Name || record.URN.Project() != b.Stack.Project {
-			return entry, fmt.Errorf("%q is not a resource of the stack %s/%s, as the first is", record.URN, b.Stack.Project, b.Stack.Name)
+		if err := b.checkOwn(record); err != nil {
+			return entry, err
 		}
 		if record.IsProvider() && record.Package.Source == "" {
 			name, version := urn.Package(record.Type), record.Inputs.Get("version").Text()
@@ -112,39 +112,90 @@ func (b *Backup) entry(codec value.Codec) (state.Entry, error) {
 		}
 		entry.Put = append(entry.Put, record)
 	}
-	// Keys are given anew, in the order of those found: a file may have been edited by hand.
-	byAge := slices.Clone(entry.Put)
-	slices.SortStableFunc(byAge, func(a, b *state.Record) int { return cmp.Compare(a.Key, b.Key) })
-	for i, record := range byAge {
-		record.Key = state.Key(i + 1)
-	}
-	for i, stored := range b.body.Pending {
+	for _, stored := range b.body.Pending {
+		if stored.Type == "reading" || stored.Type == "importing" { // these changed nothing
+			continue
+		}
 		operation, err := stored.Load(codec)
 		if err != nil {
 			return entry, err
 		}
-		switch operation.Action {
-		case state.Creating, state.Updating, state.Deleting:
-			entry.Begin = append(entry.Begin, attach(operation, entry.Put, state.Key(len(byAge)+i+1)))
-		case "reading", "importing": // these changed nothing
-		default:
-			return entry, fmt.Errorf("%s has a pending operation of the unknown type %q", operation.Record.URN, operation.Action)
+		if err := b.checkOwn(operation.Record); err != nil {
+			return entry, err
 		}
+		entry.Begin = append(entry.Begin, operation)
 	}
+	assignKeys(entry)
 	return entry, nil
 }
 
-// attach ties a pending operation to its record, or to a fresh key if it has none.
-func attach(operation *state.Operation, records []*state.Record, fresh state.Key) *state.Operation {
-	subject := operation.Record
-	operation.ID, subject.Key = cmp.Or(operation.ID, rand.Text()), fresh
-	for _, record := range records {
-		if record.URN == subject.URN && record.Condemned == subject.Condemned && (!record.Condemned || record.ID.Equal(subject.ID)) {
+func (b *Backup) checkOwn(record *state.Record) error {
+	if _, err := urn.Parse(string(record.URN)); err != nil {
+		return err
+	}
+	if record.URN.Stack() != b.Stack.Name || record.URN.Project() != b.Stack.Project {
+		return fmt.Errorf("%q is not a resource of the stack %s/%s, as the first is", record.URN, b.Stack.Project, b.Stack.Name)
+	}
+	return nil
+}
+
+// assignKeys keeps the keys and operation IDs that an export has, because late results refer
+// to them. Pulumi's exports have none, and one that was edited by hand may repeat some.
+func assignKeys(entry state.Entry) {
+	const largestKept = 1 << 53
+	fresh, taken := state.Key(0), map[state.Key]bool{0: true}
+	subjects := slices.Clone(entry.Put)
+	for _, operation := range entry.Begin {
+		subjects = append(subjects, operation.Record)
+	}
+	for _, record := range subjects {
+		if record.Key > largestKept {
+			record.Key = 0
+		}
+		fresh = max(fresh, record.Key)
+	}
+	claim := func(record *state.Record) {
+		if taken[record.Key] {
+			fresh++
+			record.Key = fresh
+		}
+		taken[record.Key] = true
+	}
+	for _, record := range entry.Put {
+		claim(record)
+	}
+	named := map[string]bool{"": true}
+	for _, operation := range entry.Begin {
+		if named[operation.ID] {
+			operation.ID = rand.Text()
+		}
+		named[operation.ID] = true
+		subject := operation.Record
+		if record := recordOf(subject, entry.Put); record != nil {
 			subject.Key = record.Key
+		} else {
+			claim(subject)
+		}
+		if operation.Action != state.Creating {
+			operation.Record = &state.Record{Key: subject.Key, URN: subject.URN, Type: subject.Type, PendingReplacement: subject.PendingReplacement}
 		}
 	}
-	if operation.Action != state.Creating {
-		operation.Record = &state.Record{Key: subject.Key, URN: subject.URN, Type: subject.Type, PendingReplacement: subject.PendingReplacement}
+}
+
+// recordOf finds the record that a pending operation is about, or returns nil.
+func recordOf(subject *state.Record, records []*state.Record) (found *state.Record) {
+	for _, record := range records {
+		// A replacement may come with a new name, which its record has yet to take.
+		named := record.URN == subject.URN || slices.Contains(subject.Aliases, record.URN)
+		if !named || record.Condemned != subject.Condemned {
+			continue
+		}
+		if subject.Key != 0 && record.Key == subject.Key {
+			return record
+		}
+		if record.URN == subject.URN && (!record.Condemned || record.ID.Equal(subject.ID)) {
+			found = record
+		}
 	}
-	return operation
+	return found
 }

@@ -20,3 +20,11 @@ func try(file *os.File, exclusive bool) (bool, error) {
 	}
 	return err == nil, err
 }
+
+// discard removes the file while it is still locked. One that stays is as free as none.
+func discard(file *os.File) {
+	_ = os.Remove(file.Name())
+	_ = file.Close()
+}
+
+func beingRemoved(error) bool { return false }

@@ -18,3 +18,13 @@ func try(file *os.File, exclusive bool) (bool, error) {
 	}
 	return err == nil, err
 }
+
+// discard closes first: Windows removes no open file, which also protects the next holder's.
+func discard(file *os.File) {
+	_ = file.Close()
+	_ = os.Remove(file.Name())
+}
+
+func beingRemoved(err error) bool {
+	return errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_DELETE_PENDING)
+}

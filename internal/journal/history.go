@@ -51,7 +51,7 @@ func History(ctx context.Context, from store.Store, id string, limit int) ([]Upd
 		if version := updates[i].Version; version > updateVersion {
 			return nil, fmt.Errorf("reading the stack's history: %w", diag.NewerFormat{Found: version, Known: updateVersion})
 		} else if err != nil {
-			return nil, fmt.Errorf("the stack's history is damaged: %w", err)
+			return nil, damage{fmt.Errorf("the stack's history is damaged: %w", err)}
 		}
 	}
 	return updates, nil
@@ -65,6 +65,11 @@ func (u Update) batch() (store.Batch, error) {
 // closeAbandoned ends the update of a writer that died.
 func (w *Writer) closeAbandoned(ctx context.Context, current *state.State) error {
 	latest, err := History(ctx, w.Store, w.Stack.ID, 1)
+	if w.salvages(err) {
+		all, err := w.Store.Updates(ctx, w.Stack.ID, 0)
+		w.update.Number = len(all)
+		return err
+	}
 	if err != nil || len(latest) == 0 {
 		return err
 	}
@@ -82,6 +87,9 @@ func (w *Writer) closeAbandoned(ctx context.Context, current *state.State) error
 // Start opens an update, of which the caller sets Kind, Message and Environment.
 // Entries are appended between Start and Finish.
 func (w *Writer) Start(ctx context.Context, update Update, config value.Value, current *state.State) error {
+	if w.salvaged {
+		return errSalvaged
+	}
 	batch, err := w.open(update, config, current)
 	if err != nil {
 		return err
@@ -106,13 +114,11 @@ func (w *Writer) Finish(ctx context.Context, succeeded bool, changes map[string]
 	if err := w.Flush(); err != nil {
 		return err
 	}
-	return w.conclude(ctx, store.Batch{}, succeeded, changes, current)
+	return w.conclude(ctx, store.Batch{After: w.at.seq}, succeeded, changes, current)
 }
 
-// conclude commits the end of the update together with batch.
+// conclude commits the end of the update together with batch, which w.at has counted.
 func (w *Writer) conclude(ctx context.Context, batch store.Batch, succeeded bool, changes map[string]int, current *state.State) error {
-	batch.After = w.at.seq
-	w.at.seq += store.Seq(len(batch.Entries))
 	w.update.End, w.update.Result, w.update.Changes = time.Now().UTC(), Failed, changes
 	w.update.Last, w.update.Resources = w.at.seq, current.Len()
 	if succeeded {
@@ -123,18 +129,16 @@ func (w *Writer) conclude(ctx context.Context, batch store.Batch, succeeded bool
 		return err
 	}
 	batch.Update, batch.UpdateNumber = described.Update, described.UpdateNumber
-	// A checkpoint costs the whole state, so it waits until the journal has grown by a share
-	// of that. Loading then never costs much more than the state itself.
-	const slack = 32
-	if w.at.changes > current.Len()*3/2+slack {
+	// Behind a checkpoint, damage is never read again.
+	if w.salvaged || w.at.needsCheckpoint(current) {
 		if err := current.Check(); err != nil {
 			return fmt.Errorf("the state fails its integrity check, which is a bug in Corbel: %w", err)
 		}
 		snapshot := current.Snapshot()
-		if batch.Checkpoint, err = snapshot.Encode(w.codec()); err != nil {
+		if batch.Checkpoint, err = w.encode(snapshot); err != nil {
 			return err
 		}
-		w.at.changes = changesIn(snapshot)
+		w.at = atCheckpoint(w.at.seq, snapshot, batch.Checkpoint)
 	}
 	return w.lease.Commit(ctx, batch)
 }
@@ -150,17 +154,23 @@ type Edit struct {
 
 // Commit applies an edit to current, which stays as it was if the result would be unsound.
 func (w *Writer) Commit(ctx context.Context, edit Edit, current *state.State) error {
-	next, batch := current.Clone(), store.Batch{Stack: edit.Stack, Handled: edit.handled}
+	if err := w.Flush(); err != nil {
+		return err
+	}
+	if w.salvaged && (len(edit.Entries) == 0 || !edit.Entries[0].Reset) {
+		return errSalvaged
+	}
+	next, at, batch := current.Clone(), w.at, store.Batch{After: w.at.seq, Stack: edit.Stack, Handled: edit.handled}
 	for _, entry := range edit.Entries {
 		if err := next.Apply(entry); err != nil {
 			return err
 		}
-		data, err := entry.Encode(w.codec())
+		data, err := w.encode(entry)
 		if err != nil {
 			return err
 		}
 		batch.Entries = append(batch.Entries, data)
-		w.at.changes += changesIn(entry)
+		at.add(entry, data)
 	}
 	if err := next.Check(); err != nil {
 		return err
@@ -168,9 +178,11 @@ func (w *Writer) Commit(ctx context.Context, edit Edit, current *state.State) er
 	if _, err := w.open(edit.Update, value.Null(), current); err != nil {
 		return err
 	}
+	w.at = at
 	if err := w.conclude(ctx, batch, true, nil, next); err != nil {
 		return w.fail(err)
 	}
+	w.salvaged = false
 	*current = *next
 	return nil
 }

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,15 +38,7 @@ type sentResult struct {
 	Entry  []byte       `json:"entry"`
 }
 
-func (w *Writer) writeLetter() ([]byte, error) {
-	results := make([]sentResult, len(w.unsaved))
-	for i, result := range w.unsaved {
-		entry, err := result.entry.Encode(w.codec())
-		if err != nil {
-			return nil, err
-		}
-		results[i] = sentResult{result.action, entry}
-	}
+func (w *Writer) writeLetter(results []sentResult) ([]byte, error) {
 	plaintext, err := json.Marshal(results)
 	if err != nil {
 		return nil, err
@@ -57,33 +50,54 @@ func (w *Writer) writeLetter() ([]byte, error) {
 	return json.Marshal(letter{Version: letterVersion, Stack: w.Stack.ID, Results: sealed})
 }
 
+// handOver leaves the unsaved results where a later writer finds them. One that cannot be
+// encoded must not take the others with it.
 func (w *Writer) handOver(ctx context.Context) error {
-	if len(w.unsaved) == 0 {
+	var results []sentResult
+	var sent []lateResult
+	var problems []error
+	for _, result := range w.unsaved {
+		if entry, err := w.encode(result.entry); err != nil {
+			problems = append(problems, savedNowhere([]lateResult{result}, err))
+		} else {
+			results, sent = append(results, sentResult{result.action, entry}), append(sent, result)
+		}
+	}
+	if w.unsaved = nil; len(results) > 0 {
+		problems = append(problems, w.send(ctx, results, sent))
+	}
+	return errors.Join(problems...)
+}
+
+func (w *Writer) send(ctx context.Context, results []sentResult, sent []lateResult) error {
+	data, err := w.writeLetter(results)
+	if err != nil {
+		return savedNowhere(sent, err)
+	}
+	if err = w.Store.Post(ctx, w.Stack.ID, data); err == nil {
+		w.Report(diag.Warningf(diag.Pos{}, "the results of %d operations are in the stack's inbox; the next update records them", len(sent)))
 		return nil
 	}
-	data, err := w.writeLetter()
-	if err == nil {
-		if err = w.Store.Post(ctx, w.Stack.ID, data); err == nil {
-			w.Report(diag.Warningf(diag.Pos{}, "the results of %d operations are in the stack's inbox; the next update records them", len(w.unsaved)))
-			return nil
-		}
-		name := fmt.Sprintf("corbel-results-%s-%s-%d.json", w.Stack.Name, time.Now().UTC().Format("20060102T150405"), os.Getpid())
-		for _, dir := range w.RescueDirs {
-			path := filepath.Join(dir, name)
-			if err = errors.Join(os.MkdirAll(dir, 0o700), atomicfile.Write(path, data, 0o600)); err == nil {
-				return diag.Errorf(diag.Pos{}, "the results of %d operations could not be stored, and are in an encrypted file", len(w.unsaved)).
-					WithHint("When the store works again, run `corbel recover --from %s`.", path)
-			}
+	name := fmt.Sprintf("corbel-results-%s-%s-%s.json", w.Stack.Name, time.Now().UTC().Format("20060102T150405"), strings.ToLower(rand.Text()[:8]))
+	for _, dir := range w.RescueDirs {
+		path := filepath.Join(dir, name)
+		if err = errors.Join(os.MkdirAll(dir, 0o700), atomicfile.Write(path, data, 0o600)); err == nil {
+			return diag.Errorf(diag.Pos{}, "the results of %d operations could not be stored, and are in an encrypted file", len(sent)).
+				WithHint("When the store works again, run `corbel recover --from %s`.", path)
 		}
 	}
-	// The user's screen is the last place that can hold what was made.
+	return savedNowhere(sent, err)
+}
+
+// savedNowhere names what was made: the user's screen is the last place that can hold it.
+func savedNowhere(results []lateResult, cause error) error {
 	var made strings.Builder
-	for _, result := range w.unsaved {
+	for _, result := range results {
 		if result.action == state.Creating && len(result.entry.Put) > 0 {
 			fmt.Fprintf(&made, "\n  %s was created with the ID %s", result.entry.Put[0].URN, result.entry.Put[0].ID)
 		}
 	}
-	return fmt.Errorf("the results of %d operations could be saved nowhere, and they stay in doubt: %w%s", len(w.unsaved), err, made.String())
+	return fmt.Errorf("the results of %d operations could be saved nowhere, and they stay in doubt: %w%s", len(results), cause, made.String())
 }
 
 func (w *Writer) readInbox(ctx context.Context, current *state.State) error {
@@ -93,18 +107,21 @@ func (w *Writer) readInbox(ctx context.Context, current *state.State) error {
 	}
 	for _, waiting := range letters {
 		count, err := w.takeIn(ctx, waiting.Data, []int64{waiting.ID}, current)
-		switch {
-		case errors.Is(err, value.ErrLocked): // it waits for a writer that has the key
-		case err != nil:
-			w.Report(diag.Warningf(diag.Pos{}, "results that an earlier run left in the stack's inbox stay there: %v", err))
-		case count > 0:
+		if count > 0 {
 			w.Report(diag.Diagnostic{Severity: diag.Info, Message: fmt.Sprintf("Recorded %d results that an earlier run could not save.", count)})
 		}
+		if failure := w.Flush(); failure != nil {
+			return failure
+		}
+		if err != nil && !errors.Is(err, value.ErrLocked) { // that waits for a writer with the key
+			w.Report(diag.Warningf(diag.Pos{}, "results that an earlier run left in the stack's inbox stay there: %v", err))
+		}
 	}
-	return w.Flush()
+	return nil
 }
 
 // Recover records the late results in a rescue file, and counts those that were news.
+// The error for a result that does not fit comes with the count of the others.
 func (w *Writer) Recover(ctx context.Context, data []byte, current *state.State) (int, error) {
 	return w.takeIn(ctx, data, nil, current)
 }
@@ -116,23 +133,47 @@ func (w *Writer) takeIn(ctx context.Context, data []byte, handled []int64, curre
 	}
 	edit := Edit{Update: Update{Kind: "recover", Message: "record the results of an earlier run"}, handled: handled}
 	trial := current.Clone()
+	var refused []sentResult
+	var problems []error
 	for _, result := range results {
-		late, err := state.DecodeEntry(result.Entry, w.codec())
+		next := trial.Clone()
+		entry, news, err := w.reconcile(result, next)
 		if err != nil {
-			return 0, err
+			refused, problems = append(refused, result), append(problems, err)
+		} else if news {
+			edit.Entries, trial = append(edit.Entries, entry), next
 		}
-		entry, news, err := trial.Reconcile(late, result.Action)
-		if news {
-			edit.Entries, err = append(edit.Entries, entry), trial.Apply(entry)
+	}
+	if len(edit.Entries) == 0 && (len(handled) == 0 || len(refused) == len(results)) {
+		return 0, errors.Join(problems...)
+	}
+	// What was refused stays in the inbox by itself, or the rest would be recorded again and again.
+	if len(refused) > 0 && len(handled) > 0 {
+		rest, err := w.writeLetter(refused)
+		if err == nil {
+			err = w.Store.Post(ctx, w.Stack.ID, rest)
 		}
 		if err != nil {
 			return 0, err
 		}
 	}
-	if len(edit.Entries)+len(handled) == 0 {
-		return 0, nil
+	if err := w.Commit(ctx, edit, current); err != nil {
+		return 0, err
 	}
-	return len(edit.Entries), w.Commit(ctx, edit, current)
+	return len(edit.Entries), errors.Join(problems...)
+}
+
+// reconcile folds one result into trial, and returns the entry that did so if it was news.
+func (w *Writer) reconcile(result sentResult, trial *state.State) (entry state.Entry, news bool, err error) {
+	if entry, err = state.DecodeEntry(result.Entry, w.codec()); err == nil {
+		entry, news, err = trial.Reconcile(entry, result.Action)
+	}
+	if news {
+		if err = trial.Apply(entry); err == nil {
+			err = trial.Check()
+		}
+	}
+	return entry, news, err
 }
 
 func (w *Writer) readLetter(data []byte) (results []sentResult, err error) {

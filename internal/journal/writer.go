@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,11 @@ import (
 // DefaultTerm is how long a lease lasts unless it is renewed.
 const DefaultTerm = 30 * time.Second
 
+// commitTimeout ends the wait for a store that hangs, so that results can go elsewhere.
+const commitTimeout = 2 * time.Minute
+
+var errSalvaged = errors.New("the journal is damaged, and takes nothing but a whole new state")
+
 // ErrCancelled is the cause with which a writer stops when someone asks it to.
 var ErrCancelled = errors.New("`corbel cancel` asked this run to stop")
 
@@ -25,7 +31,8 @@ type Options struct {
 	Stack  store.Stack
 	Cipher value.Cipher
 	Holder store.Holder
-	Term   time.Duration
+	// Term is DefaultTerm if zero.
+	Term time.Duration
 	// Salvage opens a damaged journal as an empty state, for a writer that replaces all of it.
 	Salvage bool
 	// RescueDirs are tried in turn for results that neither the journal nor the inbox takes.
@@ -40,6 +47,9 @@ type Writer struct {
 	Options
 	lease  store.Lease
 	update Update
+	hasKey func() error
+	// salvaged says that the state in hand is not the journal's, until an edit replaces it.
+	salvaged bool
 	// at belongs to the committing goroutine while there is one.
 	at position
 
@@ -59,38 +69,66 @@ type Writer struct {
 type queued struct {
 	entry  state.Entry
 	encode func() ([]byte, error)
-	done   chan error
+	// err is set before done is closed.
+	done chan struct{}
+	err  error
 }
 
 // Open takes the lease, loads the state, and takes in what earlier writers left in the inbox.
 func Open(ctx context.Context, options Options) (*Writer, *state.State, error) {
 	w := &Writer{Options: options, actions: map[string]state.Action{}}
-	w.idle.L = &w.mu
+	w.idle.L, w.Term = &w.mu, cmp.Or(w.Term, DefaultTerm)
+	w.hasKey = sync.OnceValue(func() error {
+		_, err := w.Cipher.Seal(nil)
+		return err
+	})
 	w.extend(time.Now())
 	var err error
 	if w.lease, err = w.Store.Acquire(ctx, w.Stack.ID, w.Holder, w.Term); err != nil {
 		return nil, nil, err
 	}
 	w.keepRenewing()
-	current, at, err := load(ctx, w.Store, w.Stack.ID, w.Cipher)
-	if _, newer := errors.AsType[diag.NewerFormat](err); err != nil && w.Salvage && !newer {
-		w.Report(diag.Warningf(diag.Pos{}, "%v", err))
-		current = state.New()
-		at, err = skipToEnd(ctx, w.Store, w.Stack.ID)
-	}
-	if w.at = at; err == nil {
-		err = w.closeAbandoned(ctx, current)
-	}
-	if err == nil {
-		err = w.readInbox(ctx, current)
-	}
+	current, err := w.resume(ctx)
 	if err != nil {
 		return nil, nil, errors.Join(err, w.Close())
 	}
 	return w, current, nil
 }
 
+func (w *Writer) resume(ctx context.Context) (current *state.State, err error) {
+	if current, w.at, err = load(ctx, w.Store, w.Stack.ID, w.Cipher); w.salvages(err) {
+		current, w.salvaged = state.New(), true
+		w.at, err = skipToEnd(ctx, w.Store, w.Stack.ID)
+	}
+	if err == nil {
+		err = w.closeAbandoned(ctx, current)
+	}
+	// Results are reconciled with the real state only, so they wait for the writer after a salvage.
+	if err == nil && !w.salvaged {
+		err = w.readInbox(ctx, current)
+	}
+	return current, err
+}
+
+// salvages reports whether err is damage that this writer goes past, and warns of it if so.
+func (w *Writer) salvages(err error) bool {
+	if !w.Salvage || !errors.As(err, new(damage)) || isNewer(err) {
+		return false
+	}
+	w.Report(diag.Warningf(diag.Pos{}, "%v", err))
+	return true
+}
+
 func (w *Writer) codec() value.Codec { return value.Codec{Cipher: w.Cipher} }
+
+// encode refuses without the key: the records were then read with parts left out, and not
+// every such gap would show.
+func (w *Writer) encode(entry state.Entry) ([]byte, error) {
+	if err := w.hasKey(); err != nil {
+		return nil, err
+	}
+	return entry.Encode(w.codec())
+}
 
 // extend notes a term that began no earlier than asked. A third of it is kept as a margin,
 // and the wall clock counts because the monotonic one stops while a machine sleeps.
@@ -142,16 +180,22 @@ func (w *Writer) keepRenewing() {
 
 // Check reports whether a changing call may start: the journal works, and the lease holds.
 func (w *Writer) Check() error {
-	w.mu.Lock()
-	failure, valid := w.failure, time.Now().Before(w.validUntil)
-	w.mu.Unlock()
-	if failure != nil || valid {
-		return failure
+	// A renewal proves nothing if its answer took most of the new term to arrive.
+	const attempts = 3
+	for renewals := 0; ; renewals++ {
+		w.mu.Lock()
+		failure, valid := w.failure, time.Now().Before(w.validUntil)
+		w.mu.Unlock()
+		if failure != nil || valid {
+			return failure
+		}
+		if renewals == attempts {
+			return w.fail(errors.New("the store answers too slowly to keep the lease"))
+		}
+		if err := w.renew(); err != nil {
+			return w.fail(err)
+		}
 	}
-	if err := w.renew(); err != nil {
-		return w.fail(err)
-	}
-	return nil
 }
 
 // fail ends writing for good, so that the journal stays a prefix of what was appended.
@@ -169,8 +213,8 @@ func (w *Writer) fail(err error) error {
 // Append queues an entry behind those before it, and returns a function that waits until it
 // is durable. Entries that queue up during one commit share the next.
 func (w *Writer) Append(entry state.Entry) (wait func() error) {
-	item := &queued{entry: entry, done: make(chan error, 1)}
-	item.encode = sync.OnceValues(func() ([]byte, error) { return entry.Encode(w.codec()) })
+	item := &queued{entry: entry, done: make(chan struct{})}
+	item.encode = sync.OnceValues(func() ([]byte, error) { return w.encode(entry) })
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.queue = append(w.queue, item)
@@ -180,7 +224,8 @@ func (w *Writer) Append(entry state.Entry) (wait func() error) {
 	}
 	return func() error {
 		_, _ = item.encode() // spares the committing goroutine, which reports any error
-		return <-item.done
+		<-item.done
+		return item.err
 	}
 }
 
@@ -202,26 +247,28 @@ func (w *Writer) drain() {
 		}
 		for _, item := range items {
 			w.track(item.entry, err == nil)
-			item.done <- err
+			item.err = err
+			close(item.done)
 		}
 	}
 }
 
 func (w *Writer) commit(items []*queued) error {
+	if w.salvaged {
+		return errSalvaged
+	}
 	batch := store.Batch{After: w.at.seq, Entries: make([][]byte, len(items))}
 	for i, item := range items {
 		var err error
 		if batch.Entries[i], err = item.encode(); err != nil {
 			return err
 		}
-		w.at.changes += changesIn(item.entry)
+		w.at.add(item.entry, batch.Entries[i])
 	}
 	// Results must be saved even when the run has been cancelled.
-	if err := w.lease.Commit(context.Background(), batch); err != nil {
-		return err
-	}
-	w.at.seq += store.Seq(len(items))
-	return nil
+	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
+	defer cancel()
+	return w.lease.Commit(ctx, batch)
 }
 
 func (w *Writer) track(entry state.Entry, saved bool) {

@@ -108,8 +108,7 @@ func checkVersion(root *yamldoc.Node) error {
 	}
 	switch version, _ := strconv.Atoi(node.Text); {
 	case version > formatVersion:
-		return diag.Errorf(node.Pos, "this file has format version %d, and this Corbel reads up to %d", version, formatVersion).
-			WithHint("Use a newer Corbel. The file is unchanged.")
+		return diag.Errorf(node.Pos, "%v", diag.NewerFormat{Found: version, Known: formatVersion}).WithHint("The file is unchanged.")
 	case version < 1:
 		return diag.Errorf(node.Pos, "lockVersion must be a whole number from 1").WithHint(repairHint)
 	}

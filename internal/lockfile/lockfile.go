@@ -12,6 +12,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/atomicfile"
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/filelock"
 	"github.com/corbel-iac/corbel/internal/yamldoc"
 )
 
@@ -53,11 +54,11 @@ func Read(dir string) (File, error) {
 // Update lets change edit the pins as they are on disk now, while other writers wait, and
 // returns the result. The file is replaced, atomically, only if the pins differ.
 func Update(ctx context.Context, dir string, change func(File) error) (File, error) {
-	release, err := exclude(ctx, filepath.Join(dir, "."+Name+".busy"))
+	lock, err := exclude(ctx, filepath.Join(dir, "."+Name+".busy"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", Name, err)
 	}
-	defer release()
+	defer lock.Release()
 	file, err := Read(dir)
 	if err != nil {
 		return nil, err
@@ -76,17 +77,8 @@ func Update(ctx context.Context, dir string, change func(File) error) (File, err
 
 // exclude waits until it alone holds the marker file at path. The system frees the marker
 // of a process that dies.
-func exclude(ctx context.Context, path string) (release func(), err error) {
+func exclude(ctx context.Context, path string) (*filelock.Lock, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, fmt.Errorf("another process has held %s for a minute", path))
 	defer cancel()
-	for {
-		if release, err = tryExclude(path); release != nil || err != nil {
-			return release, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(2 * time.Millisecond):
-		}
-	}
+	return filelock.Acquire(ctx, path)
 }

@@ -87,7 +87,7 @@ func TestUnchangedPinsLeaveTheFileAlone(t *testing.T) {
 func TestRefusedFilesStayUntouched(t *testing.T) {
 	edit := func(from, to string) string { return strings.Replace(sampleText, from, to, 1) }
 	for want, text := range map[string]string{
-		"corbel.lock:1:14: this file has format version 2": "lockVersion: 2\nnovelty: [1]\n",
+		"corbel.lock:1:14: it has format 2": "lockVersion: 2\nnovelty: [1]\n",
 		"corbel.lock:8: a merge conflict":                  edit("    version: 4.3.0\n", "<<<<<<< HEAD\r\n    version: 4.3.0\n=======\n>>>>>>> b\n"),
 		"corbel.lock:1: lockVersion is missing":            "",
 		"whole number":                                     "lockVersion: one\n",

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/corbel-iac/corbel/internal/diag"
 )
 
 // The secrets providers.
@@ -43,7 +45,8 @@ const (
 	saltSize         = 8
 	passphraseProof  = "pulumi"
 
-	keyFilePrefix = "corbel-key-v1:"
+	keyFileVersion = 1
+	keyFilePrefix  = "corbel-key-v1:"
 )
 
 // Key returns a provider's key. It never makes one.
@@ -59,12 +62,16 @@ func (r *Keyring) Key(provider Provider) (key *Key, err error) {
 	case KeyFile:
 		key, err = r.unlockFile(provider.State)
 	default:
-		err = fmt.Errorf("the secrets provider %q is not supported: Corbel has %q and %q", provider.Type, Passphrase, KeyFile)
+		err = unsupported(provider.Type)
 	}
 	if err == nil {
 		r.remember(provider, key)
 	}
 	return key, err
+}
+
+func unsupported(providerType string) error {
+	return fmt.Errorf("the secrets provider %q is not supported: Corbel has %q and %q", providerType, Passphrase, KeyFile)
 }
 
 func (r *Keyring) remember(provider Provider, key *Key) {
@@ -80,10 +87,15 @@ func (r *Keyring) Create(providerType string) (provider Provider, err error) {
 	defer r.mu.Unlock()
 	var key *Key
 	provider.Type = providerType
-	if providerType == Passphrase {
+	switch providerType {
+	case Passphrase:
 		key, provider.State, err = r.createPassphrase()
-	} else if key, err = r.createFile(); err == nil {
-		provider.State = key.ID()
+	case KeyFile:
+		if key, err = r.createFile(); err == nil {
+			provider.State = key.ID()
+		}
+	default:
+		err = unsupported(providerType)
 	}
 	if err == nil {
 		r.remember(provider, key)
@@ -164,8 +176,9 @@ func readKeyFile(path string) (*Key, error) {
 		return nil, err
 	}
 	encoded, current := strings.CutPrefix(data, keyFilePrefix)
-	if !current && strings.HasPrefix(data, "corbel-key-v") {
-		return nil, fmt.Errorf("the key file %s has a newer format: upgrade Corbel", path)
+	var version int
+	if _, err := fmt.Sscanf(data, "corbel-key-v%d:", &version); err == nil && version > keyFileVersion {
+		return nil, fmt.Errorf("reading the key file %s: %w", path, diag.NewerFormat{Found: version, Known: keyFileVersion})
 	}
 	raw, err := base64.StdEncoding.DecodeString(encoded)
 	if !current || err != nil || len(raw) != keySize {

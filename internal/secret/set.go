@@ -3,7 +3,9 @@ package secret
 import (
 	"encoding/base64"
 	"encoding/json"
+	"iter"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -23,6 +25,8 @@ type Set struct {
 	// unspelt texts are not in spellings yet: most runs never search for anything.
 	unspelt   []string
 	spellings map[string]struct{}
+	// lengths holds those of the spellings that start with each key.
+	lengths map[string][]int
 }
 
 // Add takes in the strings and numbers that are, or lie inside, a secret in the values.
@@ -40,7 +44,7 @@ func (s *Set) addLeaves(v value.Value) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.texts == nil {
-		s.texts, s.spellings = map[string]struct{}{}, map[string]struct{}{}
+		s.texts, s.spellings, s.lengths = map[string]struct{}{}, map[string]struct{}{}, map[string][]int{}
 	}
 	for node := range v.Nodes() {
 		text := textOf(node)
@@ -60,15 +64,21 @@ func textOf(node value.Value) string {
 
 // Release takes out the texts that v holds in the open. It must come before any search.
 func (s *Set) Release(v value.Value) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.release(v)
+}
+
+func (s *Set) release(v value.Value) {
 	if v.IsSecret() || len(s.texts) == 0 {
 		return
 	}
 	delete(s.texts, textOf(v))
 	for _, item := range v.Items() {
-		s.Release(item)
+		s.release(item)
 	}
 	for _, field := range v.Fields() {
-		s.Release(field.Value)
+		s.release(field.Value)
 	}
 }
 
@@ -80,16 +90,21 @@ func (s *Set) spell() {
 		}
 		quoted, ascii := strconv.Quote(text), strconv.QuoteToASCII(text)
 		inJSON, _ := json.Marshal(text) // a string always marshals
+		withoutHTMLEscapes := value.String(text).String()
 		spellings := []string{
 			text, strings.TrimSpace(text), quoted[1 : len(quoted)-1], ascii[1 : len(ascii)-1], string(inJSON[1 : len(inJSON)-1]),
-			url.QueryEscape(text), url.PathEscape(text),
+			withoutHTMLEscapes[1 : len(withoutHTMLEscapes)-1], url.QueryEscape(text), url.PathEscape(text),
 			base64.RawStdEncoding.EncodeToString([]byte(text)), base64.RawURLEncoding.EncodeToString([]byte(text)),
 		}
 		spellings = append(spellings, embeddedBase64(text)...)
 		spellings = append(spellings, longLines(text)...)
 		for _, spelling := range spellings {
-			if len(spelling) >= shortestFound {
-				s.spellings[spelling] = struct{}{}
+			if len(spelling) < shortestFound {
+				continue
+			}
+			s.spellings[spelling] = struct{}{}
+			if start := spelling[:shortestFound]; !slices.Contains(s.lengths[start], len(spelling)) {
+				s.lengths[start] = append(s.lengths[start], len(spelling))
 			}
 		}
 	}
@@ -125,21 +140,14 @@ func longLines(text string) []string {
 func (s *Set) Mask(text string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.spell()
 	// Ranges, not replacements: secrets that overlap must all vanish.
 	var hidden []bool
-	for spelling := range s.spellings {
-		for from := 0; ; from++ {
-			at := strings.Index(text[from:], spelling)
-			if at < 0 {
-				break
-			}
-			if from += at; hidden == nil {
-				hidden = make([]bool, len(text))
-			}
-			for i := range len(spelling) {
-				hidden[from+i] = true
-			}
+	for from, to := range s.search(text) {
+		if hidden == nil {
+			hidden = make([]bool, len(text))
+		}
+		for i := from; i < to; i++ {
+			hidden[i] = true
 		}
 	}
 	if hidden == nil {
@@ -181,11 +189,24 @@ func (s *Set) holds(text string) bool {
 	if _, exact := s.texts[text]; exact || len(text) < shortestFound {
 		return exact
 	}
-	s.spell()
-	for spelling := range s.spellings {
-		if strings.Contains(text, spelling) {
-			return true
-		}
+	for range s.search(text) {
+		return true
 	}
 	return false
+}
+
+// search yields the range of every spelling in text, at a cost that does not grow with their number.
+func (s *Set) search(text string) iter.Seq2[int, int] {
+	s.spell()
+	return func(yield func(from, to int) bool) {
+		for from := 0; len(s.lengths) > 0 && from+shortestFound <= len(text); from++ {
+			for _, length := range s.lengths[text[from:from+shortestFound]] {
+				if to := from + length; to <= len(text) {
+					if _, found := s.spellings[text[from:to]]; found && !yield(from, to) {
+						return
+					}
+				}
+			}
+		}
+	}
 }

@@ -58,21 +58,35 @@ func (s *State) Operation(id string) *Operation {
 	return nil
 }
 
-// Apply folds one entry in, at a cost that depends on the entry and not on the stack. It
-// checks every invariant that is local to the records touched. After an error the entry is
-// partly applied, and must not be journaled.
+// Apply folds one entry in, whole or not at all, at a cost that depends on the entry and not
+// on the stack. It checks every invariant that is local to the records touched.
 func (s *State) Apply(entry Entry) error {
+	target := s
 	if entry.Reset {
-		lastKey := s.lastKey
-		*s = *New()
-		s.lastKey = lastKey
+		target = New()
+		target.lastKey = s.lastKey
 	}
+	was := &undo{root: target.root, records: map[Key]*Record{}, pending: map[Key]*Operation{}}
+	target.undo = was
+	err := target.fold(entry)
+	if target.undo = nil; err == nil {
+		err = target.checkChanges(was)
+	}
+	if err != nil {
+		target.revert(was)
+		return err
+	}
+	*s = *target
+	return nil
+}
+
+func (s *State) fold(entry Entry) error {
 	if entry.End != "" {
 		operation := s.Operation(entry.End)
 		if operation == nil {
 			return fmt.Errorf("operation %s ends without having begun", entry.End)
 		}
-		delete(s.pending, operation.Record.Key)
+		s.setPending(operation.Record.Key, nil)
 	}
 	for _, record := range entry.Put {
 		if err := s.put(record); err != nil {
@@ -89,25 +103,20 @@ func (s *State) Apply(entry Entry) error {
 			return err
 		}
 	}
-	for _, record := range entry.Put {
-		if current := s.records[record.Key]; current != nil {
-			if err := s.checkRecord(current); err != nil {
-				return err
-			}
-		}
-	}
 	return nil
 }
 
 func (s *State) begin(operation *Operation) error {
 	record := operation.Record
 	switch {
+	case operation.Action != Creating && operation.Action != Updating && operation.Action != Deleting:
+		return fmt.Errorf("%s has an operation of the unknown type %q", record.URN, operation.Action)
 	case s.pending[record.Key] != nil:
 		return fmt.Errorf("%s has two operations open", record.URN)
 	case operation.Action != Creating && s.records[record.Key] == nil:
 		return fmt.Errorf("%s is being changed but has no record", record.URN)
 	}
-	s.pending[record.Key], s.lastKey = operation, max(s.lastKey, record.Key)
+	s.setPending(record.Key, operation)
 	return nil
 }
 
@@ -124,6 +133,14 @@ func (s *State) put(record *Record) error {
 		condemned = condemned.Copy()
 		condemned.URN = record.URN
 		s.store(condemned)
+	}
+	for key, operation := range s.pending {
+		if operation.Record.URN == earlier.URN {
+			renamed := *operation
+			renamed.Record = operation.Record.Copy()
+			renamed.Record.URN = record.URN
+			s.setPending(key, &renamed)
+		}
 	}
 	s.relink(earlier.URN, func(user *Record) *Record { return user.Relinked(swap(earlier.URN, record.URN)) })
 	return nil
@@ -157,7 +174,7 @@ func (s *State) remove(key Key) error {
 	}
 	s.relink(record.URN, func(user *Record) *Record {
 		detached := user.Relinked(swap(record.URN, ""))
-		if user.Parent == record.URN {
+		if user.Parent == record.URN && user.URN != record.Parent {
 			detached.Parent = record.Parent
 		}
 		return detached
@@ -183,15 +200,26 @@ func (s *State) relink(u urn.URN, rewrite func(*Record) *Record) {
 		if slices.Contains(operation.Record.Needs(), u) {
 			relinked := *operation
 			relinked.Record = rewrite(operation.Record)
-			s.pending[key] = &relinked
+			s.setPending(key, &relinked)
 		}
 	}
+}
+
+// setPending opens or rewrites the operation on a key, or with nil ends it.
+func (s *State) setPending(key Key, operation *Operation) {
+	s.undo.keepOperation(key, s.pending[key])
+	if operation == nil {
+		delete(s.pending, key)
+		return
+	}
+	s.pending[key], s.lastKey = operation, max(s.lastKey, key)
 }
 
 func (s *State) store(record *Record) {
 	if earlier := s.records[record.Key]; earlier != nil {
 		s.unstore(earlier)
 	}
+	s.undo.keepRecord(record.Key, nil)
 	s.records[record.Key], s.lastKey = record, max(s.lastKey, record.Key)
 	// Clones share these slices, so they are never changed in place.
 	s.byURN[record.URN] = append(slices.Clip(s.byURN[record.URN]), record.Key)
@@ -207,7 +235,11 @@ func (s *State) store(record *Record) {
 }
 
 func (s *State) unstore(record *Record) {
+	s.undo.keepRecord(record.Key, record)
 	delete(s.records, record.Key)
+	if s.root == record.Key {
+		s.root = 0
+	}
 	if keys := s.byURN[record.URN]; len(keys) == 1 {
 		delete(s.byURN, record.URN)
 	} else {

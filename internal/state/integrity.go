@@ -3,6 +3,8 @@ package state
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/corbel-iac/corbel/internal/urn"
 )
@@ -11,11 +13,14 @@ import (
 func (s *State) Check() error {
 	var problems []error
 	placed := make(map[Key]bool, len(s.records))
-	for _, record := range s.Ordered() {
+	// Condemned records keep the edges of earlier programs, which may run the other way.
+	liveNeeds := func(record *Record) []*Record {
+		return slices.DeleteFunc(s.needed(record), func(needed *Record) bool { return needed.Condemned || record.Condemned })
+	}
+	for _, record := range s.order(liveNeeds) {
 		problems = append(problems, s.checkRecord(record))
-		// Condemned records keep the edges of earlier programs, which may run the other way.
-		for _, needed := range s.needed(record) {
-			if !placed[needed.Key] && !needed.Condemned && !record.Condemned {
+		for _, needed := range liveNeeds(record) {
+			if !placed[needed.Key] && needed != record {
 				problems = append(problems, fmt.Errorf("%s and %s depend on each other", record.URN, needed.URN))
 			}
 		}
@@ -27,6 +32,38 @@ func (s *State) Check() error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// checkChanges verifies what an entry touched, so that none is journaled that cannot be loaded.
+func (s *State) checkChanges(was *undo) error {
+	suspects := append(slices.Sorted(maps.Keys(was.records)), was.root)
+	var intents []*Operation
+	for key := range was.pending {
+		intents = append(intents, s.pending[key])
+	}
+	for _, earlier := range was.records {
+		if earlier == nil || !earlier.IsProvider() {
+			continue
+		}
+		if now := s.records[earlier.Key]; now != nil && (now.ID.Text() != earlier.ID.Text() || !now.IsProvider()) {
+			suspects, intents = slices.AppendSeq(suspects, maps.Keys(s.users[now.URN])), append(intents, s.Pending()...)
+		}
+	}
+	for _, key := range suspects {
+		if record := s.records[key]; record != nil {
+			if err := s.checkRecord(record); err != nil {
+				return err
+			}
+		}
+	}
+	for _, operation := range intents {
+		if operation != nil && operation.Action == Creating {
+			if err := s.checkEdges(operation.Record); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (s *State) checkRecord(record *Record) error {

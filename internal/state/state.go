@@ -19,6 +19,8 @@ type State struct {
 	pending map[Key]*Operation
 	root    Key
 	lastKey Key
+	// undo is set while an entry is being applied.
+	undo *undo
 }
 
 // New returns the state of a stack that has nothing.
@@ -119,7 +121,7 @@ func (s *State) needed(record *Record) []*Record {
 		if u == record.Provider.URN {
 			target = s.Provider(record.Provider)
 		} else if keys := s.byURN[u]; target == nil && len(keys) > 0 {
-			target = s.records[keys[0]]
+			target = s.records[slices.Min(keys)]
 		}
 		if target != nil {
 			needed = append(needed, target)
@@ -129,7 +131,9 @@ func (s *State) needed(record *Record) []*Record {
 }
 
 // Ordered lists every record after those that it needs, and live ones first where that allows.
-func (s *State) Ordered() []*Record {
+func (s *State) Ordered() []*Record { return s.order(s.needed) }
+
+func (s *State) order(needs func(*Record) []*Record) []*Record {
 	records := s.Records()
 	ordered, seen := make([]*Record, 0, len(records)), make(map[Key]bool, len(records))
 	var visit func(*Record)
@@ -138,7 +142,7 @@ func (s *State) Ordered() []*Record {
 			return
 		}
 		seen[record.Key] = true
-		for _, needed := range s.needed(record) {
+		for _, needed := range needs(record) {
 			visit(needed)
 		}
 		ordered = append(ordered, record)

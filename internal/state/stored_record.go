@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 	"unicode/utf8"
 
@@ -195,7 +196,7 @@ func (s *StoredRecord) Load(codec value.Codec) (*Record, error) {
 		}
 		return value.String(plain)
 	}
-	seconds := func(s float64) time.Duration { return time.Duration(s*1e3+0.5) * time.Millisecond }
+	seconds := func(s float64) time.Duration { return time.Duration(math.Round(s * float64(time.Second))) }
 	timeouts := s.CustomTimeouts
 	record := &Record{
 		Key: s.Corbel.Key, URN: s.URN, Type: s.Type, Custom: s.Custom, ID: decodeID(s.ID, s.Corbel.ID),

@@ -69,7 +69,8 @@ type Store interface {
 	List(ctx context.Context, project string) ([]Stack, error)
 
 	// Read visits, from one consistent view, the checkpoint if there is one and then each
-	// later entry. A checkpoint has the Seq of the last entry that it covers.
+	// later entry. A checkpoint has the Seq of the last entry that it covers. If the last entry
+	// has been lost, it is visited with no data, so that the reader knows where the journal ends.
 	Read(ctx context.Context, id string, visit func(seq Seq, data []byte, checkpoint bool) error) error
 	// Updates gives at most limit descriptions of updates, newest first; 0 is no limit.
 	Updates(ctx context.Context, id string, limit int) ([][]byte, error)
@@ -89,7 +90,8 @@ type Store interface {
 }
 
 // Lease is the right to change one stack. Each call checks the lease's fencing number in the
-// same transaction as its change, and fails with ErrLeaseLost if a later lease was granted.
+// same transaction as its change, and fails with ErrLeaseLost if a later lease was granted,
+// or this one was released or cancelled by force. An expired lease works until then.
 type Lease interface {
 	// Commit makes a whole batch durable, or none of it.
 	Commit(ctx context.Context, batch Batch) error
@@ -97,6 +99,7 @@ type Lease interface {
 	Renew(ctx context.Context) (stop bool, err error)
 	// Remove deletes the stack with its history.
 	Remove(ctx context.Context) error
+	// Release frees the stack. For a lease that has ended it does nothing.
 	Release(ctx context.Context) error
 }
 

@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/corbel-iac/corbel/internal/filelock"
 )
 
 // Tool returns the absolute path of a program, such as tofu, cue, jsonnet, cargo or openssl.
@@ -87,14 +89,14 @@ func toolsPrefix(t testing.TB) string {
 // looking takes the lock: a file may belong to an installation that is half done.
 func provide(t testing.TB, prefix, what string, present func() bool, install func() error) {
 	t.Helper()
-	unlock, err := lock(prefix + ".lock")
+	lock, err := filelock.Acquire(t.Context(), prefix+".lock")
 	if err != nil {
 		if !present() { // a read-only prefix is fine if it is complete
 			unavailable(t, what, err)
 		}
 		return
 	}
-	defer unlock()
+	defer lock.Release()
 	if present() {
 		return
 	}

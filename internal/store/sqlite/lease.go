@@ -48,12 +48,14 @@ func (s *Store) Holder(ctx context.Context, id string) (*store.Holder, error) {
 // Cancel implements store.Store.
 func (s *Store) Cancel(ctx context.Context, id string, force bool) (holder *store.Holder, err error) {
 	err = s.write(ctx, func(tx *sql.Tx) error {
-		if _, holder, err = s.writer(ctx, tx, id); err != nil {
+		var fence int64
+		if fence, holder, err = s.writer(ctx, tx, id); err != nil {
 			return err
 		}
 		statement := "UPDATE stacks SET stop = 1 WHERE id = ?"
 		if force {
 			statement = "UPDATE stacks SET fence = fence + 1, holder = NULL WHERE id = ?"
+			_ = os.Remove(s.pulsePath(id, fence)) // no later writer would know of it
 		}
 		_, err := tx.ExecContext(ctx, statement, id)
 		return err
@@ -103,8 +105,6 @@ func (s *Store) Acquire(ctx context.Context, id string, holder store.Holder, ter
 func (l *lease) endPulse() {
 	if l.pulse != nil {
 		l.pulse.Release()
-		_ = os.Remove(l.store.pulsePath(l.id, l.fence)) // an unlocked file means the same as none
-		l.pulse = nil
 	}
 }
 
@@ -176,6 +176,8 @@ func (l *lease) Remove(ctx context.Context) error {
 
 func (l *lease) Release(ctx context.Context) error {
 	defer l.endPulse()
-	_, err := l.store.db.ExecContext(ctx, "UPDATE stacks SET holder = NULL WHERE id = ? AND fence = ?", l.id, l.fence)
-	return err
+	return l.store.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "UPDATE stacks SET holder = NULL WHERE id = ? AND fence = ?", l.id, l.fence)
+		return err
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/filelock"
 )
 
 const (
@@ -48,9 +50,11 @@ CREATE TABLE inbox (
 type Store struct {
 	db  *sql.DB
 	dir string
+	// turn queues this process's writers, which SQLite would make poll and could starve.
+	turn chan struct{}
 }
 
-// Open opens the store in dir, and creates it if there is none.
+// Open opens the store in dir, an absolute path, and creates it if there is none.
 func Open(ctx context.Context, dir string) (*Store, error) {
 	path := filepath.Join(dir, FileName)
 	s, err := open(ctx, dir, path)
@@ -61,13 +65,20 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 }
 
 func open(ctx context.Context, dir, path string) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+	if !filepath.IsAbs(dir) {
+		return nil, errors.New("its folder must be an absolute path")
 	}
-	// SQLite would make the file readable by everyone; its WAL takes the mode from this one.
-	// An existing file is not opened here: closing it would drop this process's locks on it.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
-		_ = file.Close()
+	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+		// Closing a file drops every lock that the process has on it, SQLite's included, so
+		// nobody may open the database while create has it open.
+		lock, err := filelock.Acquire(ctx, path+".creating")
+		if err != nil {
+			return nil, err
+		}
+		defer lock.Release()
+		if err := create(path); err != nil {
+			return nil, err
+		}
 	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: url.Values{
 		"_txlock": {"immediate"},
@@ -79,11 +90,22 @@ func open(ctx context.Context, dir, path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, dir: dir}
+	s := &Store{db: db, dir: dir, turn: make(chan struct{}, 1)}
 	if err := s.prepare(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return s, nil
+}
+
+// create makes the file private, which SQLite would not. The WAL takes its mode from this one.
+func create(path string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 func (s *Store) prepare(ctx context.Context) error {
@@ -116,8 +138,13 @@ type querier interface {
 }
 
 func formatOf(ctx context.Context, db querier) (version int, err error) {
-	if err = db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err == nil && version > formatVersion {
+	var hasTables bool
+	err = db.QueryRowContext(ctx, "SELECT user_version, EXISTS (SELECT 1 FROM sqlite_master) FROM pragma_user_version").Scan(&version, &hasTables)
+	switch {
+	case version > formatVersion:
 		err = diag.NewerFormat{Found: version, Known: formatVersion}
+	case version < 1 && hasTables:
+		err = errors.New("it is another program's database")
 	}
 	return version, err
 }
@@ -129,6 +156,12 @@ func hasCode(err error, code int) bool {
 
 // write runs change in one durable transaction.
 func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -15,7 +14,8 @@ import (
 // Create implements store.Store.
 func (s *Store) Create(ctx context.Context, stack store.Stack) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
-		return saveStack(ctx, tx, "INSERT INTO stacks (project, name, description, id) VALUES (?, ?, ?, ?)", stack)
+		// A removed stack can be restored under its ID, and no lease from before may fit it then.
+		return saveStack(ctx, tx, "INSERT INTO stacks (project, name, description, id, fence) VALUES (?, ?, ?, ?, abs(random() / 4))", stack)
 	})
 }
 
@@ -85,8 +85,8 @@ func (s *Store) Read(ctx context.Context, id string, visit func(store.Seq, []byt
 	if err := each(ctx, tx, scan(false), "SELECT seq, entry FROM journal WHERE stack = ? AND seq > ? ORDER BY seq", id, last); err != nil {
 		return err
 	}
-	if last != head {
-		return fmt.Errorf("the journal is damaged: it ends at entry %d of %d", last, head)
+	if last < head {
+		return visit(head, nil, false)
 	}
 	return nil
 }
@@ -112,7 +112,10 @@ func (s *Store) Updates(ctx context.Context, id string, limit int) (updates [][]
 
 // Post implements store.Store.
 func (s *Store) Post(ctx context.Context, id string, data []byte) error {
-	_, err := s.db.ExecContext(ctx, "INSERT INTO inbox (stack, letter) VALUES (?, ?)", id, data)
+	err := s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "INSERT INTO inbox (stack, letter) VALUES (?, ?)", id, data)
+		return err
+	})
 	if hasCode(err, sqlite3.SQLITE_CONSTRAINT) {
 		return store.ErrNotFound
 	}
