@@ -1,6 +1,7 @@
 package corbel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,9 +120,10 @@ func (w *Workspace) warnOfThrowawayStore() {
 	}
 }
 
-// Login makes a store the user's default, once it has opened. It returns the store's full URL.
+// Login makes a store the user's default, once it has opened. With no URL, that is the one in
+// CORBEL_HOME. It returns the store's full URL.
 func (w *Workspace) Login(ctx context.Context, url string) (string, error) {
-	dir, err := w.localDir(backend{url: url, namedBy: "the URL", base: w.options.Dir})
+	dir, err := w.localDir(backend{url: cmp.Or(url, "file://"+string(w.home)), namedBy: "the URL", base: w.options.Dir})
 	if err != nil {
 		return "", err
 	}
@@ -129,14 +131,17 @@ func (w *Workspace) Login(ctx context.Context, url string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	url = "file://" + filepath.ToSlash(dir)
+	full := "file://" + filepath.ToSlash(dir)
+	if url != "" {
+		url = full
+	}
 	if err := errors.Join(opened.Close(), w.Close(), w.home.Login().Set(url)); err != nil {
 		return "", fmt.Errorf("logging in: %w", err)
 	}
-	if named, err := w.backend(); err == nil && named.url != url {
+	if named, err := w.backend(); err == nil && named.namedBy != "" && named.url != full {
 		w.report(diag.Warningf(named.pos, "%s names a store too, and takes precedence here", named.namedBy))
 	}
-	return url, nil
+	return full, nil
 }
 
 // Logout goes back to the local store in CORBEL_HOME.

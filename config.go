@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -28,6 +30,8 @@ type ConfigValue struct {
 	// Type is "string", "bool", "int", "float" or "json". Without one, text stays text, except
 	// that booleans and integers are recognised inside a path.
 	Type string
+	// Guard refuses text that looks like a secret and would be stored in clear.
+	Guard bool
 }
 
 // configCipher is the key that the config file names, or else the stack's.
@@ -110,9 +114,33 @@ func (s *Stack) SetConfig(values ...ConfigValue) error {
 			if err := s.setConfig(given.ConfigKey, v); err != nil {
 				return err
 			}
+			if given.Guard && looksSecret(given.Key, given.Text) && !s.isSecretConfig(given.ConfigKey) {
+				return diag.Errorf(diag.Pos{}, "the value of %s looks like a secret", given.Key).
+					WithHint("Add --secret to encrypt it, or --plaintext to store it in clear.")
+			}
 		}
 		return nil
 	})
+}
+
+func (s *Stack) isSecretConfig(key ConfigKey) bool {
+	fullKey, rest, _ := config.ParseKey(s.Project(), key.Key, key.Path) // it has just been set
+	values, _ := s.config.Values(secret.Locked)
+	stored, _ := values.At(append(value.KeyPath(fullKey), rest...))
+	return stored.ContainsSecret()
+}
+
+// looksSecret guesses that text is random, and that its key names a credential. Text that
+// people write has words; random text falls apart into short runs of one kind of character.
+func looksSecret(key, text string) bool {
+	name := key[strings.Index(key, ":")+1:]
+	if !regexp.MustCompile(`(?i)pass|pwd|secret|token`).MatchString(name) {
+		return false
+	}
+	text = text[:min(len(text), 64)]
+	runs := regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+|[0-9]+|[!#$%&*+=?@^~]`).FindAllString(text, -1)
+	length := len(strings.Join(runs, ""))
+	return length >= 10 && length <= 3*len(runs)
 }
 
 func (c ConfigValue) parse() (v Value, err error) {

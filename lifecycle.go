@@ -133,6 +133,11 @@ func (s *Stack) chooseProvider(asked string, inherited secret.Provider) (provide
 			}
 		}
 	}
+	if asked == secret.Passphrase {
+		if _, _, err := w.passphrase(true); err != nil {
+			return provider, false, err
+		}
+	}
 	provider, err = w.keys.Create(cmp.Or(asked, secret.KeyFile))
 	return provider, true, err
 }

@@ -87,7 +87,7 @@ func (s *Stack) load(ctx context.Context, secrets bool) (*state.State, error) {
 func (s *Stack) holder(command string) store.Holder {
 	w := s.workspace
 	host, _ := os.Hostname() // only shown to people
-	return store.Holder{User: cmp.Or(w.getenv("USER"), w.getenv("USERNAME"), w.getenv("LOGNAME"), "someone"), Host: host, PID: os.Getpid(), Command: command, Since: time.Now()}
+	return store.Holder{User: w.User(), Host: host, PID: os.Getpid(), Command: command, Since: time.Now()}
 }
 
 // openWriter takes the stack's lease.

@@ -1,6 +1,7 @@
 package corbel
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -29,7 +30,8 @@ type Options struct {
 	// Verbose adds providers' own logs to the events.
 	Verbose bool
 	// AskPassphrase, if set, is called when a passphrase is needed and Env has none.
-	AskPassphrase func() (string, error)
+	// A new one, which nothing can check, should be asked for twice.
+	AskPassphrase func(isNew bool) (string, error)
 }
 
 // Workspace is a folder, with its project if it has one, and the store that holds its stacks.
@@ -38,6 +40,9 @@ type Workspace struct {
 	home    home.Dir
 	keys    *secret.Keyring
 	project func() (*project.Project, error)
+
+	passphraseMu    sync.Mutex
+	knownPassphrase func() (string, error)
 
 	emitMu  sync.Mutex
 	storeMu sync.Mutex
@@ -63,7 +68,7 @@ func Open(options Options) (*Workspace, error) {
 	default:
 		return nil, errors.New("there is no home folder to keep state in: set CORBEL_HOME")
 	}
-	w.keys = &secret.Keyring{Dir: filepath.Join(string(w.home), "keys"), Passphrase: w.passphraseOnce()}
+	w.keys = &secret.Keyring{Dir: filepath.Join(string(w.home), "keys"), Passphrase: func() (string, bool, error) { return w.passphrase(false) }}
 	if file := w.getenv("CORBEL_KEY_FILE"); file != "" {
 		w.keys.File = w.absolute(file)
 	}
@@ -140,22 +145,31 @@ func (w *Workspace) hasPassphrase() bool {
 	return set || w.getenv("PULUMI_CONFIG_PASSPHRASE_FILE") != ""
 }
 
-func (w *Workspace) passphraseOnce() func() (string, bool, error) {
-	get := sync.OnceValues(func() (string, error) {
-		passphrase, _ := proc.Getenv(w.options.Env, "PULUMI_CONFIG_PASSPHRASE")
-		switch file := w.getenv("PULUMI_CONFIG_PASSPHRASE_FILE"); {
-		case passphrase == "" && file != "":
-			return secret.ReadPassphraseFile(w.absolute(file))
-		case w.hasPassphrase():
-			return passphrase, nil
-		}
-		return w.options.AskPassphrase()
-	})
-	return func() (string, bool, error) {
-		if !w.hasPassphrase() && w.options.AskPassphrase == nil {
-			return "", false, nil
-		}
-		passphrase, err := get()
-		return passphrase, true, err
+// passphrase is the environment's, or else is asked for: once, and again for a new key.
+func (w *Workspace) passphrase(isNew bool) (passphrase string, given bool, err error) {
+	w.passphraseMu.Lock()
+	defer w.passphraseMu.Unlock()
+	fromEnv := w.hasPassphrase()
+	if !fromEnv && w.options.AskPassphrase == nil {
+		return "", false, nil
 	}
+	if w.knownPassphrase == nil || (isNew && !fromEnv) {
+		w.knownPassphrase = sync.OnceValues(func() (string, error) {
+			passphrase, _ := proc.Getenv(w.options.Env, "PULUMI_CONFIG_PASSPHRASE")
+			switch file := w.getenv("PULUMI_CONFIG_PASSPHRASE_FILE"); {
+			case passphrase == "" && file != "":
+				return secret.ReadPassphraseFile(w.absolute(file))
+			case fromEnv:
+				return passphrase, nil
+			}
+			return w.options.AskPassphrase(isNew)
+		})
+	}
+	passphrase, err = w.knownPassphrase()
+	return passphrase, true, err
+}
+
+// User is the name under which leases and updates are recorded.
+func (w *Workspace) User() string {
+	return cmp.Or(w.getenv("USER"), w.getenv("USERNAME"), w.getenv("LOGNAME"), "someone")
 }

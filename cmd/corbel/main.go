@@ -1,0 +1,12 @@
+// Command corbel previews and deploys infrastructure. docs/cli.md is its manual.
+package main
+
+import (
+	"os"
+
+	"github.com/corbel-iac/corbel/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main(os.Args[1:], os.Environ(), ".", os.Stdin, os.Stdout, os.Stderr))
+}

@@ -1,0 +1,265 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/corbel-iac/corbel"
+	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/render"
+)
+
+// run is one of preview, up, refresh and destroy, with its flags.
+type run struct {
+	*app
+	kind event.Kind
+	corbel.RunOptions
+	look          render.Options
+	config        configFlags
+	settings      []corbel.ConfigValue
+	targetReplace []string
+	refresh       bool
+	debug, plain  bool
+	remove        bool
+	// confirmed says that someone answered yes to a preview.
+	confirmed bool
+}
+
+func (a *app) previewCommand() *cobra.Command {
+	r := &run{app: a, kind: event.KindUpdate, RunOptions: corbel.RunOptions{PreviewOnly: true}}
+	return r.command((*corbel.Stack).Preview, &cobra.Command{
+		Use: "preview", Aliases: []string{"pre"}, Short: "Show what `up` would change",
+		Example: `  corbel preview --diff
+  corbel preview --refresh --expect-no-changes`,
+	})
+}
+
+func (a *app) upCommand() *cobra.Command {
+	return (&run{app: a, kind: event.KindUpdate}).command((*corbel.Stack).Up, &cobra.Command{
+		Use: "up", Aliases: []string{"update"}, Short: "Make the infrastructure match the program",
+		Example: `  corbel up
+  corbel up --yes --stack prod --message "Add a replica"
+  corbel up --target 'web-*' --target-dependents`,
+	})
+}
+
+func (a *app) refreshCommand() *cobra.Command {
+	return (&run{app: a, kind: event.KindRefresh}).command((*corbel.Stack).Refresh, &cobra.Command{
+		Use: "refresh", Short: "Make the state match what really exists",
+		Example: `  corbel refresh
+  corbel refresh --preview-only --expect-no-changes`,
+	})
+}
+
+func (a *app) destroyCommand() *cobra.Command {
+	r := &run{app: a, kind: event.KindDestroy}
+	cmd := r.command((*corbel.Stack).Destroy, &cobra.Command{
+		Use: "destroy", Aliases: []string{"down", "dn"}, Short: "Delete the stack's resources",
+		Example: `  corbel destroy --exclude-protected
+  corbel destroy --yes --remove --stack review-42`,
+	})
+	cmd.Flags().BoolVar(&r.remove, "remove", false, "then remove the stack, its history and its config file")
+	return cmd
+}
+
+type operation = func(*corbel.Stack, context.Context, corbel.RunOptions) (*corbel.Summary, error)
+
+func (r *run) command(operate operation, cmd *cobra.Command) *cobra.Command {
+	r.addFlags(cmd)
+	cmd.Args, cmd.ValidArgsFunction = arity(0, 0), cobra.NoFileCompletions
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return r.prepare(cmd) }
+	cmd.RunE = r.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
+		s, err := w.Stack(ctx, r.stackName, corbel.StackOptions{ConfigFile: r.configFile, CreateFirst: r.kind == event.KindUpdate})
+		if err == nil && len(r.settings) > 0 {
+			err = s.SetConfig(r.settings...)
+		}
+		if err != nil {
+			return err
+		}
+		r.running.Store(true)
+		_, err = operate(s, ctx, r.RunOptions)
+		r.running.Store(false)
+		if err != nil || !r.remove {
+			return err
+		}
+		return r.removeStack(ctx, w, s.Name())
+	})
+	return cmd
+}
+
+func (r *run) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	r.stackFlag(cmd)
+	r.configFileFlag(cmd)
+	r.config.add(cmd)
+	flags.StringVarP(&r.Message, "message", "m", "", "keep this `text` with the update in the history")
+
+	flags.StringArrayVarP(&r.Targets, "target", "t", nil, "change only resources that match this `pattern`: a name or URN, with * and **")
+	flags.BoolVar(&r.TargetDependents, "target-dependents", false, "also target what depends on a target")
+	flags.StringArrayVarP(&r.Excludes, "exclude", "x", nil, "leave alone resources that match this `pattern`")
+	flags.BoolVar(&r.ExcludeDependents, "exclude-dependents", false, "also leave alone what depends on an excluded resource")
+	if r.kind == event.KindUpdate {
+		flags.StringArrayVar(&r.Replace, "replace", nil, "replace resources that match this `pattern`")
+		flags.StringArrayVar(&r.targetReplace, "target-replace", nil, "both --target and --replace this `pattern`")
+	}
+	if r.kind != event.KindRefresh {
+		flags.BoolVar(&r.ExcludeProtected, "exclude-protected", false, "leave protected resources alone")
+		flags.BoolVarP(&r.refresh, "refresh", "r", false, "read every resource first; =false overrides the project's options.refresh")
+	}
+	flags.BoolVar(&r.AcceptMissing, "accept-missing", false, "believe a provider that finds most of its resources gone")
+	flags.IntVarP(&r.Parallel, "parallel", "p", 0, "make at most `N` provider calls at once")
+	flags.BoolVar(&r.ExpectNoChanges, "expect-no-changes", false, "exit with 7 if there are changes")
+	if !r.PreviewOnly {
+		r.yesFlag(cmd)
+		flags.BoolVarP(&r.SkipPreview, "skip-preview", "f", false, "go ahead without a preview, and without asking")
+		flags.BoolVar(&r.PreviewOnly, "preview-only", false, "stop after the preview")
+	}
+
+	r.jsonFlag(cmd)
+	r.showSecretsFlag(cmd)
+	flags.BoolVar(&r.look.Diff, "diff", false, "show every property in full")
+	flags.BoolVar(&r.look.ShowSames, "show-sames", false, "list unchanged resources")
+	flags.BoolVar(&r.look.ShowReads, "show-reads", false, "list resources that are only read")
+	flags.BoolVar(&r.look.SuppressOutputs, "suppress-outputs", false, "leave out the stack's outputs")
+	flags.BoolVar(&r.plain, "suppress-progress", false, "print plain lines instead of the live tree")
+	flags.BoolVarP(&r.debug, "debug", "d", false, "")
+	flags.Lookup("debug").Hidden = true
+}
+
+// prepare checks the flags before anything is opened, and starts the display.
+func (r *run) prepare(cmd *cobra.Command) (err error) {
+	r.settings, err = r.config.values()
+	err = errors.Join(err,
+		excludes(cmd, "preview-only", "skip-preview", "remove"),
+		excludes(cmd, "remove", "target", "exclude"),
+		needs(cmd, "target-dependents", "target", "target-replace"),
+		needs(cmd, "exclude-dependents", "exclude", "exclude-protected"),
+		needs(cmd, "config-path", "config"),
+	)
+	if r.Parallel < 0 {
+		err = errors.Join(err, usagef("--parallel cannot be negative"))
+	}
+	if slices.Contains(slices.Concat(r.Targets, r.Excludes, r.Replace, r.targetReplace), "") {
+		err = errors.Join(err, usagef("a pattern for --target, --exclude or --replace is empty"))
+	}
+	if err != nil {
+		return err
+	}
+	switch {
+	case r.yes || r.SkipPreview || r.PreviewOnly:
+	case r.json:
+		return usagef("--json leaves no room to confirm `%s`", cmd.CommandPath()).withHint("Add --yes or --preview-only. Nothing was changed.")
+	case !r.interactive():
+		return needsYes("`" + cmd.CommandPath() + "`")
+	default:
+		r.Confirm = r.confirmPreview
+	}
+	r.Targets, r.Replace = append(r.Targets, r.targetReplace...), append(r.Replace, r.targetReplace...)
+	if cmd.Flags().Changed("refresh") {
+		r.Refresh = &r.refresh
+	}
+	if r.Abort = r.abort; r.debug {
+		r.verbosity = max(r.verbosity, 1)
+	}
+	if r.json {
+		r.display.use(render.NewJSON(r.lookOptions(), r.PreviewOnly && !isTrue(r.getenv("PULUMI_ENABLE_STREAMING_JSON_PREVIEW"))))
+	} else {
+		r.display.use(render.NewText(r.lookOptions()))
+	}
+	return nil
+}
+
+func (r *run) lookOptions() render.Options {
+	options := r.renderOptions()
+	options.Diff, options.ShowSames, options.ShowReads = r.look.Diff, r.look.ShowSames, r.look.ShowReads
+	options.SuppressOutputs, options.Live = r.look.SuppressOutputs, r.interactive() && r.canDraw() && !r.plain
+	return options
+}
+
+func (r *run) confirmPreview(ctx context.Context, preview *corbel.Summary) (bool, error) {
+	defer r.running.Store(r.running.Swap(false))
+	began, _ := r.display.latestPass()
+	question := map[event.Kind]string{
+		event.KindUpdate:  "Apply these changes to %s/%s?",
+		event.KindRefresh: "Record this in the state of %s/%s?",
+		event.KindDestroy: "Delete these resources of %s/%s?",
+	}[r.kind]
+	if r.remove {
+		question = "Delete these resources, and remove the stack %s/%s?"
+	}
+	for {
+		answer, err := r.ask(ctx, fmt.Sprintf("\n"+question+" (yes/no/details) ", began.Project, began.Stack))
+		switch strings.ToLower(cmp.Or(answer, "no")) {
+		case "yes", "y":
+			r.confirmed = true
+			return true, nil
+		case "no", "n":
+			return false, err
+		case "details", "d":
+			options := r.lookOptions()
+			options.Diff, options.Live = true, false
+			fmt.Fprintln(r.stdout)
+			details := render.NewText(options)
+			details.Handle(began)
+			details.Handle(event.Ended{Time: began.Time.Add(preview.Duration), Summary: preview})
+			if err := details.Close(); err != nil {
+				return false, err
+			}
+		}
+	}
+}
+
+// removeStack ends `destroy --remove`.
+func (r *run) removeStack(ctx context.Context, w *corbel.Workspace, name string) error {
+	// Opened again, so that the config file that goes is the stack's own and never --config-file.
+	s, err := w.Stack(ctx, name, corbel.StackOptions{})
+	if err == nil && r.Confirm != nil && !r.confirmed { // there was nothing to delete, so nobody was asked
+		err = r.confirmRemoval(ctx, s)
+	}
+	if err == nil {
+		err = s.Remove(ctx, corbel.RemoveOptions{})
+	}
+	if err == nil {
+		r.say("Removed stack '%s'.", s.Name())
+	}
+	return err
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use: "cancel [STACK]", Short: "Ask a run in another process to stop",
+		Long: `Ask a run in another process to stop. Its running calls finish and are recorded.
+With --force it also loses its lease at once, so that another run can start.`,
+		Example: "  corbel cancel prod",
+		Args:    arity(0, 1), PreRunE: a.stackArgument, ValidArgsFunction: a.completeStackArgument,
+		RunE: a.onStack(func(ctx context.Context, s *corbel.Stack, _ []string) error {
+			if force {
+				if err := a.confirm(ctx, "End the lease on '%s'? What its run is doing may be left in doubt.", s.Name()); err != nil {
+					return err
+				}
+			}
+			holder, err := s.Cancel(ctx, force)
+			switch {
+			case err != nil:
+			case holder == "":
+				a.say("Nothing is running on stack '%s'.", s.Name())
+			case force:
+				a.say("Ended the lease of the %s.", holder)
+			default:
+				a.say("Asked the %s to stop.", holder)
+			}
+			return err
+		}),
+	}
+	a.stackFlag(cmd)
+	a.yesFlag(cmd)
+	cmd.Flags().BoolVar(&force, "force", false, "end the run's lease too")
+	return cmd
+}

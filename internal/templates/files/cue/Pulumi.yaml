@@ -1,0 +1,4 @@
+runtime:
+  name: yaml
+  options:
+    compiler: cue export main.cue

@@ -1,0 +1,4 @@
+runtime:
+  name: yaml
+  options:
+    compiler: jsonnet index.jsonnet
