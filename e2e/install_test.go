@@ -44,7 +44,7 @@ func TestAProviderIsInstalledFromARegistryAndPinned(t *testing.T) {
 	t.Parallel()
 	registry, mirror := registrytest.New(t), faketf.Build(t)
 	registry.PublishFile("corbel/fake", "1.0.0", faketf.Binary(mirror, "1.0.0"))
-	u := newUser(t, "FAKETF_DIR="+t.TempDir()).with(registry.Env()...)
+	u := newUser(t, "FAKETF_DIR="+t.TempDir()).with(registry.Env())
 	u.write("Pulumi.yaml", "name: shop\nruntime: yaml\npackages: {fake: terraform:corbel/fake}\nresources:\n  a: {type: fake:Thing}\n")
 	u.run("up", "--yes")
 	pinned := u.read("corbel.lock")
