@@ -124,7 +124,7 @@ func (a *app) configSetCommand() *cobra.Command {
 		Example: `  corbel config set aws:region eu-west-1
   corbel config set --secret tlsKey < key.pem
   corbel config set --type int offset -- -5`,
-		Args: arity(1, 2),
+		Args: arity(1, 2), Annotations: map[string]string{takesSecrets: "true"},
 		PreRunE: func(cmd *cobra.Command, args []string) (err error) {
 			if err := excludes(cmd, "secret", "plaintext"); err != nil {
 				return err

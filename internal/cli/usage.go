@@ -28,6 +28,9 @@ func seeHelp(cmd *cobra.Command, suggestion string) string {
 	return strings.TrimSpace(fmt.Sprintf("%s See `%s --help`.", suggestion, cmd.CommandPath()))
 }
 
+// takesSecrets annotates a command whose stray arguments must not be quoted.
+const takesSecrets = "takes-secrets"
+
 func flagError(cmd *cobra.Command, err error) error {
 	if refusal, refused := errors.AsType[usageError](err); refused {
 		return refusal
@@ -37,6 +40,10 @@ func flagError(cmd *cobra.Command, err error) error {
 		// In `corbel upp --yes`, the command is what is wrong.
 		if before := cmd.Flags().Args(); cmd.HasSubCommands() && len(before) > 0 {
 			return unknownCommand(cmd, before)
+		}
+		if cmd.Annotations[takesSecrets] != "" {
+			return usagef("an argument starts with - and is not a flag of `%s`", cmd.CommandPath()).
+				withHint("%s", seeHelp(cmd, "Put -- before a value that starts with -."))
 		}
 		var names []string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {

@@ -7,12 +7,8 @@ packages:
 
 resources:
   bucket:
+    # Without the property `bucket`, the provider makes up a unique name.
     type: aws:S3Bucket
-    properties:
-      # The provider makes up a unique name.
-      tags:
-        Project: ${pulumi.project}
-        Stack: ${pulumi.stack}
   private:
     type: aws:S3BucketPublicAccessBlock
     properties:
