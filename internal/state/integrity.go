@@ -41,12 +41,14 @@ func (s *State) checkChanges(was *undo) error {
 	for key := range was.pending {
 		intents = append(intents, s.pending[key])
 	}
-	for _, earlier := range was.records {
-		if earlier == nil || !earlier.IsProvider() {
+	// A record that became another leaves behind whatever still refers to the first.
+	for key, earlier := range was.records {
+		now := s.records[key]
+		if earlier == nil || now == nil {
 			continue
 		}
-		if now := s.records[earlier.Key]; now != nil && (now.ID.Text() != earlier.ID.Text() || !now.IsProvider()) {
-			suspects, intents = slices.AppendSeq(suspects, maps.Keys(s.users[now.URN])), append(intents, s.Pending()...)
+		if now.URN != earlier.URN || (earlier.IsProvider() && (now.Ref() != earlier.Ref() || !now.IsProvider())) {
+			suspects, intents = slices.AppendSeq(suspects, maps.Keys(s.users[earlier.URN])), append(intents, s.Pending()...)
 		}
 	}
 	for _, key := range suspects {
