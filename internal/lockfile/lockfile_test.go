@@ -87,19 +87,19 @@ func TestUnchangedPinsLeaveTheFileAlone(t *testing.T) {
 func TestRefusedFilesStayUntouched(t *testing.T) {
 	edit := func(from, to string) string { return strings.Replace(sampleText, from, to, 1) }
 	for want, text := range map[string]string{
-		"corbel.lock:1:14: it has format 2": "lockVersion: 2\nnovelty: [1]\n",
-		"corbel.lock:8: a merge conflict":                  edit("    version: 4.3.0\n", "<<<<<<< HEAD\r\n    version: 4.3.0\n=======\n>>>>>>> b\n"),
-		"corbel.lock:1: lockVersion is missing":            "",
-		"whole number":                                     "lockVersion: one\n",
-		`corbel.lock:5:5: unknown key "sauce"`:             edit("source: builtin", "sauce: builtin"),
-		`package "random" has no source`:                   edit("    source: builtin\n", ""),
-		`corbel.lock:8:14: "../x" is not a version`:        edit("version: 4.3.0", "version: ../x"),
-		`corbel.lock:12:13: "zh:12" is not`:                edit(zh, "zh:12"),
-		"a second zh: hash":                                edit(h1, zh),
-		"expected a list of hashes":                        edit("          - "+zh+"\n", ""),
-		"expected a map":                                   "lockVersion: 1\npackages: [a]\n",
-		"corbel.lock:6:":                                   edit("  tls:", "  random:"),
-		"Restore corbel.lock":                              "lockVersion: 1\npackages: {",
+		"corbel.lock:1:14: it has format 2":         "lockVersion: 2\nnovelty: [1]\n",
+		"corbel.lock:8: a merge conflict":           edit("    version: 4.3.0\n", "<<<<<<< HEAD\r\n    version: 4.3.0\n=======\n>>>>>>> b\n"),
+		"corbel.lock:1: lockVersion is missing":     "",
+		"whole number":                              "lockVersion: one\n",
+		`corbel.lock:5:5: unknown key "sauce"`:      edit("source: builtin", "sauce: builtin"),
+		`package "random" has no source`:            edit("    source: builtin\n", ""),
+		`corbel.lock:8:14: "../x" is not a version`: edit("version: 4.3.0", "version: ../x"),
+		`corbel.lock:12:13: "zh:12" is not`:         edit(zh, "zh:12"),
+		"a second zh: hash":                         edit(h1, zh),
+		"expected a list of hashes":                 edit("          - "+zh+"\n", ""),
+		"expected a map":                            "lockVersion: 1\npackages: [a]\n",
+		"corbel.lock:6:":                            edit("  tls:", "  random:"),
+		"Restore corbel.lock":                       "lockVersion: 1\npackages: {",
 	} {
 		dir := projectWith(t, text)
 		if _, err := Update(t.Context(), dir, addSample); err == nil || !strings.Contains(err.Error(), want) {

@@ -92,13 +92,13 @@ func testCheckpoints(s *subject) {
 
 func testUpdates(s *subject) {
 	lease := s.acquire(id, "ann", longTerm)
-	s.updates(id, 0)
+	s.updates(0)
 	for number := 1; number <= 10; number++ {
 		s.must(lease.Commit(s.Context(), store.Batch{Update: []byte(strconv.Itoa(number)), UpdateNumber: number}))
 	}
 	s.must(lease.Commit(s.Context(), store.Batch{Update: []byte("ten"), UpdateNumber: 10}))
-	s.updates(id, 2, "ten", "9")
-	s.updates(id, 0, "ten", "9", "8", "7", "6", "5", "4", "3", "2", "1")
+	s.updates(2, "ten", "9")
+	s.updates(0, "ten", "9", "8", "7", "6", "5", "4", "3", "2", "1")
 }
 
 func testAtomicBatches(s *subject) {
@@ -111,7 +111,7 @@ func testAtomicBatches(s *subject) {
 	}
 	untouched := func() {
 		s.reads(id)
-		s.updates(id, 0)
+		s.updates(0)
 		s.inbox(id, "letter")
 		_, err := s.store.Find(ctx, "shop", "dev")
 		s.must(err)
@@ -126,7 +126,7 @@ func testAtomicBatches(s *subject) {
 	batch.After = 0
 	s.must(lease.Commit(ctx, batch))
 	s.reads(id, "1*A")
-	s.updates(id, 0, "u")
+	s.updates(0, "u")
 	s.inbox(id)
 }
 
@@ -211,7 +211,7 @@ func testRemoval(s *subject) {
 	// A stack that is restored under its ID has nothing of its past, and no old lease fits it.
 	s.must(s.store.Create(ctx, stack(id, "shop", "dev")))
 	s.reads(id)
-	s.updates(id, 0)
+	s.updates(0)
 	s.inbox(id)
 	s.acquire(id, "bob", longTerm)
 	s.hasEnded(sleeper)

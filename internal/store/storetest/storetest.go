@@ -131,7 +131,7 @@ func (s *subject) reads(id string, want ...string) {
 	s.equal(got, want)
 }
 
-func (s *subject) updates(id string, limit int, want ...string) {
+func (s *subject) updates(limit int, want ...string) {
 	s.Helper()
 	got, err := s.store.Updates(s.Context(), id, limit)
 	s.must(err)
