@@ -30,8 +30,7 @@ func (t *task) findImport() (*state.Record, error) {
 	if id.IsNull() {
 		return nil, nil
 	}
-	// This also holds for an object that a replacement has deleted, and that must be created.
-	if t.prior != nil && !t.prior.External && (t.prior.ImportID.Text() == id.Text() || t.prior.ID.Text() == id.Text()) && id.Text() != "" {
+	if existing := t.existing(); existing != nil && id.Text() != "" && (existing.ImportID.Text() == id.Text() || existing.ID.Text() == id.Text()) {
 		return nil, nil
 	}
 	if t.via.config.ContainsUnknown() {
@@ -51,6 +50,8 @@ func (t *task) findImport() (*state.Record, error) {
 		return nil, nil // another spelling of the same ID
 	case existing.Protect && t.next.Protect:
 		return nil, plan.Protected(existing, "replace it with an imported object")
+	default:
+		return imported, t.checkShown(existing, t.urn)
 	}
 	return imported, nil
 }
@@ -104,6 +105,10 @@ func (t *task) settleLookup() error {
 		}
 	case t.existing() != nil && t.prior.Protect:
 		return plan.Protected(t.prior, "delete it, since `get` names another object")
+	case t.existing() != nil:
+		if err := t.checkShown(t.prior, t.urn); err != nil {
+			return err
+		}
 	}
 	step := t.step(event.Read, t.withObject(next, *object))
 	if step.After, step.Reason = step.Next.Outputs, reason; t.prior != nil {

@@ -16,7 +16,8 @@ import (
 // cloud is a model of the world, and the package that manages it. Objects live in the account
 // that the provider's config names. The inputs zone, name and on force a replacement; name is
 // unique; and `in` holds the ID of an object that takes this one with it. Outputs repeat the
-// inputs, and echo repeats say inside a longer text.
+// inputs, and echo repeats say inside a longer text. A create with upsert makes or overwrites
+// the object with that ID.
 type cloud struct {
 	mu      sync.Mutex
 	traits  providers.Traits
@@ -168,6 +169,9 @@ func (p *cloudProvider) change(request providers.ApplyRequest) (*providers.Objec
 		if name := inputs.Get("name"); otherID != id && !name.IsNull() && name.Equal(other.inputs.Get("name")) {
 			return nil, fmt.Errorf("the name %s is taken", name)
 		}
+	}
+	if id == "" {
+		id = inputs.Get("upsert").Text()
 	}
 	if id == "" {
 		p.serial++

@@ -45,7 +45,6 @@ type declaration struct {
 	standing standing
 	// changed says that its outputs may differ from those recorded, and replaced why.
 	changed, replaced bool
-	uniqueID          bool
 	provider          *instance
 }
 

@@ -38,10 +38,7 @@ func (r *run) perform(op operation) error {
 	if wait == nil {
 		return failure
 	}
-	if err := wait(); err != nil {
-		r.fail(nil, err)
-		failure = errReported
-	}
+	unsaved := wait()
 	ended := *op.step
 	if done != nil {
 		ended.Next = done.Next
@@ -50,6 +47,10 @@ func (r *run) perform(op operation) error {
 		r.logStep(done)
 	}
 	r.emit(event.StepEnded{Time: time.Now(), Step: &ended, Failed: failure != nil, InDoubt: errors.Is(failure, errInDoubt)})
+	if unsaved != nil {
+		r.fail(nil, unsaved)
+		return errReported
+	}
 	return failure
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
@@ -176,6 +177,31 @@ func (r *run) configChange(prior *state.Record, via *instance) (changed bool, re
 	return true, compared.Replace, err
 }
 
+// refuseNewerState stops a version of a provider that cannot read all that its record serves.
+// Each call would refuse too, but only after the record and other objects had changed.
+func (r *run) refuseNewerState(prior *state.Record, pkg providers.Package) error {
+	now := pkg.Implementation()
+	if prior.Package.Implementation == now {
+		return nil
+	}
+	described, err := pkg.Schema(r.ctx)
+	if err != nil {
+		return err
+	}
+	var problems diag.List
+	for _, record := range locked(r, func() []*state.Record { return r.readable(prior) }) {
+		// A type that is gone may yet be moved to another, which is for its plan to say.
+		if known, err := schema.ResolveResource(described, record.Type); err == nil && record.Native.SchemaVersion > known.Version {
+			problems = append(problems, diag.Diagnostic{
+				URN: record.URN, Hint: fmt.Sprintf("Use version %s of the provider again.", prior.Package.Version),
+				Message: fmt.Sprintf("its state has schema version %d, and %s %s knows only version %d; the state is untouched",
+					record.Native.SchemaVersion, now.Source, now.Version, known.Version),
+			})
+		}
+	}
+	return problems.Err()
+}
+
 // configured is a provider's record with an instance's configuration.
 func configured(record *state.Record, via *instance) *state.Record {
 	record = record.Copy()
@@ -203,6 +229,9 @@ func (t *task) settleProvider() (err error) {
 	step.Next.ID, step.After = value.String(strings.ToLower(rand.Text())), next.Inputs
 	if t.prior == nil {
 		return t.store(step, t.put)
+	}
+	if err := t.refuseNewerState(t.prior, t.provider.pkg); err != nil {
+		return err
 	}
 	changed, replace, err := t.configChange(t.prior, t.provider)
 	if err != nil {

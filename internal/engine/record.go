@@ -160,6 +160,7 @@ func now() time.Time { return time.Now().UTC() }
 // The caller holds the lock.
 func (r *run) put(next *state.Record) state.Entry {
 	next = r.linked(next)
+	r.noteIdentity(next)
 	if current := r.state.Get(next.Key); current != nil && current.SameAs(next) {
 		return state.Entry{}
 	}
@@ -170,12 +171,13 @@ func (r *run) put(next *state.Record) state.Entry {
 // is deleted. The caller holds the lock.
 func (r *run) supersede(next *state.Record) state.Entry {
 	entry := state.Entry{Put: []*state.Record{r.linked(next)}}
+	r.noteIdentity(next)
 	if old := r.state.Get(next.Key); old != nil && old.Custom && !old.PendingReplacement && !old.External {
 		old = old.Copy()
 		old.Key, old.URN, old.Condemned = r.state.NewKey(), next.URN, true
 		old.Protect, old.RetainOnDelete = false, old.RetainOnDelete || next.RetainOnDelete
 		entry.Put = append(entry.Put, old)
-		r.log.superseded[old.Key] = true
+		r.log.superseded[old.Key] = next.Key
 	}
 	return entry
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -17,6 +18,8 @@ import (
 // leastSuspicious is how many objects must be gone before the account is more likely wrong
 // than they are.
 const leastSuspicious = 3
+
+const checkAccount = "Check the provider's credentials and configuration. If what is missing is really gone, run again with --accept-missing."
 
 // survey is the reading of one provider's objects.
 type survey struct {
@@ -82,8 +85,11 @@ func (r *run) unsure() map[state.Key]bool {
 }
 
 func (r *run) planSurvey(s *survey, unsure map[state.Key]bool) (err error) {
-	if s.provider.URN.IsDefaultProvider() && !s.provider.Condemned {
+	if s.provider.URN.IsDefaultProvider() && !s.provider.Condemned && !r.mayBeAbandoned(s.provider) {
 		if s.via, err = r.startProvider(s.provider, value.Null(), true); err != nil {
+			return err
+		}
+		if err := r.refuseNewerState(s.provider, s.via.pkg); err != nil {
 			return err
 		}
 		var replace []value.Path
@@ -92,6 +98,13 @@ func (r *run) planSurvey(s *survey, unsure map[state.Key]bool) (err error) {
 		}
 		if len(replace) > 0 { // the objects are where the recorded configuration reaches
 			s.via, s.reconfigured = nil, false
+		}
+	} else if r.Kind != event.KindUpdate { // an update checks the version that its program asks for
+		// A package that does not load is reported by whatever needs it.
+		if pkg, missing := r.load(askedFor(s.provider)); missing == nil {
+			if err := r.refuseNewerState(s.provider, pkg); err != nil {
+				return err
+			}
 		}
 	}
 	all := s.reconfigured && s.via.pkg.Traits().ReadOnConfigChange
@@ -106,6 +119,18 @@ func (r *run) planSurvey(s *survey, unsure map[state.Key]bool) (err error) {
 		s.via, err = r.recordedInstance(s.provider)
 	}
 	return err
+}
+
+// mayBeAbandoned reports whether a default provider has lost settings, as it does when they
+// move to an explicit one. It then keeps its recorded ones unless the program asks for it.
+func (r *run) mayBeAbandoned(provider *state.Record) bool {
+	namespace, settings := urn.Package(provider.Type)+":", 0
+	for _, field := range r.Config.Fields() {
+		if strings.HasPrefix(field.Key, namespace) {
+			settings++
+		}
+	}
+	return r.Kind == event.KindUpdate && settings < provider.Inputs.Len()
 }
 
 // readable lists the records with an object that a provider serves. The caller holds the lock.
@@ -193,7 +218,7 @@ func (r *run) read(record *state.Record, via *instance) (*state.Record, error) {
 	if object.Inputs.IsNull() {
 		object.Inputs = record.Inputs
 	}
-	return r.marker(record, record, via).complete(record, *object), nil
+	return r.marker(record, record, via).completeFound(record, *object), nil
 }
 
 // distrust refuses a survey that looks like one of the wrong account.
@@ -201,22 +226,32 @@ func (r *run) distrust(s *survey) diag.List {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	gone, read := 0, 0
+	var guarded diag.List
 	for _, reading := range s.readings {
 		doubt := r.doubts[reading.prior.Key]
 		if reading.err != nil || (doubt != nil && doubt.Action == state.Deleting) || (!r.Refresh && !s.reconfigured) {
 			continue
 		}
-		if read++; reading.now == nil {
-			gone++
+		if read++; reading.now != nil {
+			continue
+		}
+		if gone++; s.reconfigured && (reading.prior.Protect || !r.scope.Selects(reading.prior.URN, reading.prior)) {
+			guarded = append(guarded, diag.Diagnostic{
+				URN: reading.prior.URN, Message: "its provider's new configuration does not find it, and it is protected or outside this run's limits",
+				Hint: checkAccount,
+			})
 		}
 	}
-	if r.AcceptMissing || gone < leastSuspicious || gone*2 <= read {
+	if r.AcceptMissing {
 		return nil
+	}
+	if gone < leastSuspicious || gone*2 <= read {
+		return guarded
 	}
 	return diag.List{{
 		Message: fmt.Sprintf("the %s provider (%s) finds %d of its %d resources gone, which suggests another account, region or endpoint",
 			urn.Package(s.provider.Type), s.provider.URN.Name(), gone, read),
-		Hint: "Check its credentials and configuration. If they are really gone, run again with --accept-missing.",
+		Hint: checkAccount,
 	}}
 }
 

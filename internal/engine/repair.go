@@ -32,7 +32,7 @@ func (e *Engine) Adopt(ctx context.Context, current *state.State, doubt *state.O
 	for _, other := range current.Records() {
 		// The same ID may well be the old object's, which recording it again would get deleted.
 		if other.HasObject() && !other.External && other.Type == intended.Type && other.Provider == intended.Provider &&
-			other.ID.Equal(object.ID) && other.Outputs.Equal(object.Outputs) {
+			other.ID.Equal(object.ID) && object.ID.Text() != providers.NoID {
 			return state.Entry{}, about(intended.URN, fmt.Errorf("that object is tracked already, as %s", other.URN.Name()))
 		}
 	}

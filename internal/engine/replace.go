@@ -14,6 +14,9 @@ import (
 )
 
 func (t *task) replace(decided decision) error {
+	if err := t.checkShown(t.prior, t.urn); err != nil {
+		return err
+	}
 	t.replaced = true
 	step := t.proposalStep(event.Replace, newObject(t.prior, t.next), decided.creation)
 	step.ReplacePaths, step.Reason = decided.cause.Paths, decided.cause.Reason
@@ -29,10 +32,12 @@ func (t *task) replace(decided decision) error {
 	step.DeleteFirst, yields = plan.Order(t.next, ordering, t.via.pkg.Traits())
 	expected := t.forecast.Step(t.key)
 	if expected != nil && expected.Op == event.Replace {
-		step.DeleteFirst, yields = expected.DeleteFirst, false
+		step.DeleteFirst, step.Retained, yields = expected.DeleteFirst, step.Retained || expected.Retained, false
 	}
 	// A preview leaves dependents to its forecast, which knows only those that the run reaches.
-	inspect := !t.preview || locked(t.run, func() bool { return t.scope.Limited() || len(t.doubts) > 0 })
+	inspect := !t.preview || locked(t.run, func() bool {
+		return (t.scope.Limited() || len(t.doubts) > 0) && t.log.casualties[t.key].record == nil
+	})
 	if t.preview && yields {
 		t.mu.Lock()
 		t.log.yielding[step] = true
@@ -59,7 +64,7 @@ func (t *task) clearTheWay(step *event.Step, yields bool) error {
 	if t.touchesDoubt(base, dependents) {
 		return errInDoubt
 	}
-	removals, err := t.doom(base, dependents)
+	removals, err := t.doom(step, base, dependents)
 	if err != nil || t.preview {
 		return err
 	}
@@ -84,7 +89,7 @@ func (t *task) touchesDoubt(base *state.Record, dependents []*state.Record) bool
 }
 
 // doom picks the dependents that go before base.
-func (t *task) doom(base *state.Record, dependents []*state.Record) (map[state.Key]removal, error) {
+func (t *task) doom(step *event.Step, base *state.Record, dependents []*state.Record) (map[state.Key]removal, error) {
 	removals, going := map[state.Key]removal{}, map[urn.URN]bool{base.URN: true}
 	doomed := func(u urn.URN) bool { return going[u] }
 	var problems diag.List
@@ -102,19 +107,27 @@ func (t *task) doom(base *state.Record, dependents []*state.Record) (map[state.K
 		if current {
 			continue
 		}
-		goes, err := t.goesFirst(dependent, doomed, selected)
+		goes, err := t.goesFirst(dependent, doomed)
 		switch {
 		case err != nil:
 			return nil, about(dependent.URN, err)
 		case !goes:
 			continue
+		case t.preview:
+			t.mu.Lock()
+			t.log.casualties[dependent.Key] = casualty{dependent, step}
+			t.mu.Unlock()
 		case !selected:
-			problems = append(problems, diag.Diagnostic{
-				Message: fmt.Sprintf("replacing it would first delete %s, which this run leaves out", dependent.URN.Name()),
-				Hint:    "Select that resource too (--target-dependents selects them all), or set `deleteBeforeReplace: false`.",
-			})
-		case dependent.Protect && !t.preview:
+			problems = append(problems, leftOut(dependent))
+		case dependent.Protect:
 			problems = append(problems, plan.ProtectedDependent(dependent.URN, base.URN))
+		case t.forecast == nil && !dependent.Condemned && !dependent.ImportID.IsNull():
+			problems = append(problems, diag.Diagnostic{
+				Message: fmt.Sprintf("replacing it would first delete %s, which was imported", dependent.URN.Name()),
+				Hint:    "Run without --skip-preview.",
+			})
+		case !dependent.Condemned:
+			problems = append(problems, diag.From(t.checkShown(dependent, dependent.URN))...)
 		}
 		going[dependent.URN] = going[dependent.URN] || !dependent.Condemned
 		removals[dependent.Key] = t.earlyRemoval(dependent, base)
@@ -124,12 +137,12 @@ func (t *task) doom(base *state.Record, dependents []*state.Record) (map[state.K
 
 // goesFirst follows the forecast where that knows the dependent's fate. Otherwise it asks the
 // provider whether new values from the doomed resources would replace the dependent.
-func (t *task) goesFirst(dependent *state.Record, doomed func(urn.URN) bool, selected bool) (bool, error) {
+func (t *task) goesFirst(dependent *state.Record, doomed func(urn.URN) bool) (bool, error) {
 	base, expected := t.forecast.Step(t.key), t.forecast.Step(dependent.Key)
 	switch {
 	case dependent.Condemned:
 		return true, nil
-	case selected && base != nil && base.Op == event.Replace && expected != nil && !expected.Uncertain:
+	case base != nil && base.Op == event.Replace && expected != nil && !expected.Uncertain:
 		return t.forecast.GoesEarly(dependent.Key), nil
 	case plan.Follower(dependent, doomed):
 		return true, nil
@@ -141,22 +154,26 @@ func (t *task) goesFirst(dependent *state.Record, doomed func(urn.URN) bool, sel
 	for _, property := range taken {
 		inputs = inputs.With(property, value.Unknown())
 	}
-	for _, path := range dependent.IgnoreChanges {
-		inputs = value.Restore(dependent.Inputs, inputs, path)
-	}
-	via, err := t.servingProvider(dependent)
+	proposal, err := t.planFromRecord(dependent, inputs, dependent.IgnoreChanges)
+	return err == nil && len(plan.ReplacePaths(dependent, proposal, dependent.ReplaceOnChanges)) > 0, err
+}
+
+// planFromRecord asks what it would take to give a recorded object other inputs.
+func (r *run) planFromRecord(record *state.Record, inputs value.Value, ignored []value.Path) (proposal *providers.Plan, err error) {
+	via, err := r.servingProvider(record)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	var proposal *providers.Plan
-	err = t.call(func() (err error) {
-		proposal, err = via.Plan(t.ctx, providers.PlanRequest{
-			URN: dependent.URN, Type: dependent.Type, Prior: dependent.Object(), Inputs: inputs, Preview: true,
-			IgnoreChanges: dependent.IgnoreChanges, Timeouts: dependent.Timeouts,
+	for _, path := range ignored {
+		inputs = value.Restore(record.Inputs, inputs, path)
+	}
+	err = r.call(func() (err error) {
+		proposal, err = via.Plan(r.ctx, providers.PlanRequest{
+			URN: record.URN, Type: record.Type, Prior: record.Object(), Inputs: inputs, Preview: true, IgnoreChanges: ignored, Timeouts: record.Timeouts,
 		})
 		return err
 	})
-	return err == nil && len(plan.ReplacePaths(dependent, proposal, dependent.ReplaceOnChanges)) > 0, err
+	return proposal, err
 }
 
 func (t *task) earlyRemoval(dependent, base *state.Record) removal {

@@ -75,6 +75,15 @@ func (t *task) settleUnknown() error {
 	next.ID, next.Inputs, next.Outputs, t.changed = value.Unknown(), t.goal.Inputs.WithoutOrigins(), value.Unknown(), true
 	step := t.step(op, next)
 	step.Reason = "what it needs is known only after apply"
+	if op == event.Update && t.existing() != nil {
+		if reason := t.forced(); reason != "" {
+			if err := t.mayReplace(plan.Cause{Reason: reason}); err != nil {
+				return err
+			}
+			t.replaced, step.Op, step.Reason = true, event.Replace, reason
+			step.DeleteFirst, _ = plan.Order(next, &providers.Plan{}, t.via.pkg.Traits())
+		}
+	}
 	return t.store(step, t.put)
 }
 
@@ -165,7 +174,6 @@ func (t *task) validate() error {
 	t.Secrets.Add(validated.Inputs)
 	withInputs(t.next, validated.Inputs)
 	if described := validated.Schema; described != nil {
-		t.uniqueID = described.UniqueID
 		t.next.IgnoreChanges = t.canonical("ignoreChanges", t.next.IgnoreChanges, described)
 		t.next.ReplaceOnChanges = t.canonical("replaceOnChanges", t.next.ReplaceOnChanges, described)
 		t.next.HideDiffs = t.canonical("hideDiffs", t.next.HideDiffs, described)

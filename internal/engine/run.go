@@ -51,6 +51,7 @@ type run struct {
 	owners            map[state.Key]*declaration
 	defaults          map[urn.URN]func() *declaration
 	doubts            map[state.Key]*state.Operation
+	namesakes         map[identity][]state.Key
 	undecided         []func(urn.URN) bool
 	// stale says that some record keeps edges which the program has not confirmed.
 	stale        bool
@@ -69,7 +70,7 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 		state: current, scope: plan.NewScope(e.Selection, current), busy: map[state.Key]bool{},
 		declared: map[urn.URN]*declaration{}, claimed: map[urn.URN]*declaration{}, owners: map[state.Key]*declaration{},
 		defaults: map[urn.URN]func() *declaration{}, doubts: map[state.Key]*state.Operation{},
-		reported: map[string]bool{}, log: newStepLog(), priorOutputs: current.Outputs(),
+		namesakes: map[identity][]state.Key{}, reported: map[string]bool{}, log: newStepLog(), priorOutputs: current.Outputs(),
 	}
 	r.freed.L = &r.mu
 	e.latest.Store(r)
@@ -77,6 +78,7 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 	r.prepare = sync.OnceFunc(r.catchUp)
 	for _, record := range current.Records() {
 		e.Secrets.Add(record.ID, record.Inputs, record.Outputs, record.ImportID)
+		r.noteIdentity(record)
 		if record.IsProvider() && len(current.Served(record)) > 0 {
 			r.recorded[urn.Package(record.Type)] = record.Package.Implementation
 		}
@@ -120,7 +122,10 @@ func (r *run) conclude(began time.Time) Outcome {
 	outcome := Outcome{Summary: r.summarize(), Writes: r.writes}
 	if r.preview {
 		var problems diag.List
-		outcome.Forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding)
+		r.forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding)
+		if outcome.Forecast = r.forecast; r.healthy() {
+			problems = append(problems, r.unshownCasualties()...)
+		}
 		r.reportAll(problems)
 	} else if err := r.journal.Flush(); err != nil {
 		r.fail(nil, err)

@@ -15,9 +15,10 @@ import (
 // one, as a Replace does for the delete that came first.
 type stepLog struct {
 	steps map[stepKey]*event.Step
-	// superseded records are the old objects of this run's Replace steps.
-	superseded map[state.Key]bool
+	// superseded leads from the old objects of this run's Replace steps to the new ones.
+	superseded map[state.Key]state.Key
 	yielding   map[*event.Step]bool
+	casualties map[state.Key]casualty
 }
 
 // stepKey sets apart the steps that come before a record's main one.
@@ -27,7 +28,10 @@ type stepKey struct {
 }
 
 func newStepLog() stepLog {
-	return stepLog{steps: map[stepKey]*event.Step{}, superseded: map[state.Key]bool{}, yielding: map[*event.Step]bool{}}
+	return stepLog{
+		steps: map[stepKey]*event.Step{}, superseded: map[state.Key]state.Key{}, yielding: map[*event.Step]bool{},
+		casualties: map[state.Key]casualty{},
+	}
 }
 
 func recordOfStep(step *event.Step) *state.Record { return cmp.Or(step.Next, step.Prior) }
@@ -42,7 +46,7 @@ func (r *run) logStep(step *event.Step) {
 		key.key = r.declared[step.URN].key
 	}
 	earlier := r.log.steps[key]
-	if !r.log.superseded[key.key] && (earlier == nil || (step.Op != event.Same && step.Op != event.Skip)) {
+	if r.log.superseded[key.key] == 0 && (earlier == nil || (step.Op != event.Same && step.Op != event.Skip)) {
 		r.log.steps[key] = step
 	}
 }

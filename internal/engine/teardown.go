@@ -51,12 +51,12 @@ func (r *run) removeUnwanted() {
 		r.reportAll(problems)
 		return
 	}
-	removals, heirs := make(map[state.Key]removal, len(going)), r.heirs()
+	removals := make(map[state.Key]removal, len(going))
 	for _, record := range going {
 		step := removalStep(record)
 		step.Uncertain = hidden(record)
-		if heir := heirs[identityOf(record)]; heir != "" && record.HasObject() && !record.External {
-			step.Retained, step.Reason = true, "the same object is now "+heir.Name()
+		if r.log.superseded[record.Key] == 0 {
+			problems = append(problems, diag.From(r.checkShown(record, record.URN))...)
 		}
 		if record.Protect && !record.External && !step.Uncertain {
 			problems = append(problems, plan.Protected(record, "delete it"))
@@ -70,39 +70,12 @@ func (r *run) removeUnwanted() {
 	}
 }
 
-// identity tells real objects apart, as far as IDs do.
-type identity struct {
-	typ, id  string
-	provider urn.URN
-}
-
-func identityOf(record *state.Record) identity {
-	found := identity{record.Type, record.ID.Text(), record.Provider.URN}
-	if found.provider.IsDefaultProvider() {
-		found.provider = ""
-	}
-	return found
-}
-
-// heirs finds the objects that a declared resource may have taken over from another record.
-// Deleting that record must not delete the object.
-func (r *run) heirs() map[identity]urn.URN {
-	heirs := map[identity]urn.URN{}
-	for key, owner := range r.owners {
-		record := r.state.Get(key)
-		if record == nil || !record.HasObject() || record.ID.IsUnknown() || record.ID.Text() == providers.NoID {
-			continue
-		}
-		if owner.uniqueID || record.External || !record.ImportID.IsNull() {
-			heirs[identityOf(record)] = record.URN
-		}
-	}
-	return heirs
-}
-
 // tearDown carries out removals, each before those that it needs. records holds theirs, and
 // may hold others through which that order runs.
 func (r *run) tearDown(records []*state.Record, removals map[state.Key]removal) error {
+	if err := r.spareInherited(removals); err != nil {
+		return err
+	}
 	order := plan.DeleteOrder(records, func(record *state.Record) bool { return removals[record.Key].step != nil })
 	if !r.preview {
 		if err := r.inOrder(order, func(deletion *plan.Deletion) error {
@@ -174,8 +147,11 @@ func (r *run) remove(deletion *plan.Deletion, removals map[state.Key]removal) er
 	}
 	var riders []removal
 	for _, rider := range deletion.Riders {
-		riders = append(riders, removals[rider.Record.Key])
-		removals[rider.Record.Key].step.Reason = "it goes with " + rider.Record.DeletedWith.Name()
+		riding := removals[rider.Record.Key]
+		riders, riding.step.Reason = append(riders, riding), "it goes with "+rider.Record.DeletedWith.Name()
+		if (own.step.Retained || record.External) && rider.Record.HasObject() && !rider.Record.External {
+			riding.step.Retained, riding.step.Reason = true, riding.step.Reason+", which is not deleted"
+		}
 	}
 	entry := func() state.Entry { return r.removalEntry(append(riders, own)) }
 	if r.preview || !record.HasObject() || record.External || own.step.Retained {

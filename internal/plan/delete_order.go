@@ -41,7 +41,7 @@ func DeleteOrder(records []*state.Record, carries func(*state.Record) bool) []*D
 	}
 	ordered := linearize(all)
 	for _, deletion := range slices.Backward(ordered) {
-		if carrier := carrierOf(deletion); carrier != nil && carries(carrier.Record) && carries(deletion.Record) {
+		if carrier := carrierOf(deletion); carrier != nil && carries(carrier.Record) && carries(deletion.Record) && !deletion.Record.IsProvider() {
 			deletion.Carrier = cmp.Or(carrier.Carrier, carrier)
 		}
 	}

@@ -15,17 +15,27 @@ import (
 type Forecast struct {
 	steps map[state.Key]*event.Step
 	early map[state.Key]bool
+	// condemned holds the objects that are deleted as old ones, whose keys a preview makes up.
+	condemned map[generation]bool
+}
+
+type generation struct {
+	urn    urn.URN
+	number int
 }
 
 // NewForecast settles DeleteFirst on a preview's steps. yielding holds the replacements whose
 // order gives way to a create-first dependent. The problems are reasons not to apply.
 func NewForecast(steps []*event.Step, yielding map[*event.Step]bool) (*Forecast, diag.List) {
-	f := &Forecast{steps: map[state.Key]*event.Step{}, early: map[state.Key]bool{}}
+	f := &Forecast{steps: map[state.Key]*event.Step{}, early: map[state.Key]bool{}, condemned: map[generation]bool{}}
 	steps = slices.DeleteFunc(slices.Clone(steps), func(step *event.Step) bool { return step.Refresh })
 	replaces := false
 	for _, step := range steps {
 		if step.Prior != nil {
 			f.steps[step.Prior.Key] = step
+		}
+		if step.Op == event.DeleteReplaced {
+			f.condemned[generation{step.URN, step.Prior.Generation}] = true
 		}
 		replaces = replaces || step.Op == event.Replace
 	}
@@ -143,3 +153,11 @@ func (f *Forecast) Step(key state.Key) *event.Step {
 
 // GoesEarly reports whether a record's object is deleted ahead of a replacement.
 func (f *Forecast) GoesEarly(key state.Key) bool { return f != nil && f.early[key] }
+
+// Loses reports whether the preview showed a record's object as deleted or replaced, or as
+// one that might be. as is the URN that the program gives the resource.
+func (f *Forecast) Loses(record *state.Record, as urn.URN) bool {
+	step := f.Step(record.Key)
+	return (step != nil && slices.Contains([]event.Op{event.Delete, event.DeleteReplaced, event.Replace}, step.Op)) ||
+		(f != nil && f.condemned[generation{as, record.Generation}])
+}

@@ -57,8 +57,8 @@ type Resource struct {
 	Description string
 	Inputs      *Type
 	Outputs     *Type
-	// UniqueID promises that two objects with one ID are the same object.
-	UniqueID bool
+	// Version is the newest schema version of a recorded state that the provider can read.
+	Version int64
 }
 
 // Function describes a function or data source. Inputs is an Object.

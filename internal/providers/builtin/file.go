@@ -47,7 +47,6 @@ func fileResource() *resource {
 		read:    func(c call) (value.Value, error) { return readFile(c.Dir, c.settings) },
 		find:    findFile,
 	}
-	r.UniqueID = true
 	return r
 }
 

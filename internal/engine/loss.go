@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/urn"
+)
+
+// This file has the two checks that every loss of an object passes: the preview showed it,
+// and no other resource has taken the object over.
+
+// checkShown refuses to give up a record's object if there was a preview, and it did not say so.
+func (r *run) checkShown(record *state.Record, as urn.URN) error {
+	if r.forecast == nil || !record.HasObject() || record.External || r.forecast.Loses(record, as) {
+		return nil
+	}
+	return diag.Diagnostic{
+		URN: as, Message: "it would now be deleted or replaced, which the preview did not show; it is untouched",
+		Hint: "Run again: the next preview has the values that this one lacked.",
+	}
+}
+
+// casualty is a dependent that a previewed delete-first replacement cannot leave standing.
+type casualty struct {
+	record *state.Record
+	of     *event.Step
+}
+
+// unshownCasualties finds those that the preview nevertheless leaves as they are.
+func (r *run) unshownCasualties() (problems diag.List) {
+	for key, lost := range r.log.casualties {
+		if lost.of.DeleteFirst && !r.isCurrent(key) && !r.forecast.Loses(lost.record, lost.record.URN) {
+			problems = append(problems, r.declared[lost.of.URN].place(leftOut(lost.record)))
+		}
+	}
+	problems.Sort()
+	return problems
+}
+
+func leftOut(dependent *state.Record) diag.Diagnostic {
+	return diag.Diagnostic{
+		Message: fmt.Sprintf("replacing it would first delete %s, which this run leaves as it is", dependent.URN.Name()),
+		Hint:    "Include that resource (--target-dependents does), settle any doubt about it, or set `deleteBeforeReplace: false`.",
+	}
+}
+
+// identity is what two records of one object have in common.
+type identity struct{ typ, id string }
+
+func identityOf(record *state.Record) identity { return identity{record.Type, record.ID.Text()} }
+
+// mostNamesakes is how many records can have one ID before it plainly identifies nothing.
+const mostNamesakes = 4
+
+// noteIdentity indexes a record by its object. The caller holds the lock.
+func (r *run) noteIdentity(record *state.Record) {
+	id := identityOf(record)
+	// Types with no identity of their own give every object one of these.
+	if slices.Contains([]string{"", providers.NoID, "none", "-"}, id.id) {
+		return
+	}
+	known := r.namesakes[id]
+	if (len(known) < mostNamesakes || !record.ImportID.IsNull()) && !slices.Contains(known, record.Key) {
+		r.namesakes[id] = append(known, record.Key)
+	}
+}
+
+// claimants lists the other resources that may have a record's object: through an import, a
+// lookup, or a create that found it there.
+func (r *run) claimants(record *state.Record, going map[state.Key]removal) (found []*state.Record) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, key := range r.namesakes[identityOf(record)] {
+		other := r.state.Get(key)
+		if other == nil || key == record.Key || other.Condemned || !other.HasObject() || identityOf(other) != identityOf(record) {
+			continue
+		}
+		imported := !other.External && !other.ImportID.IsNull()
+		sameAccount := r.state.Provider(other.Provider).Inputs.Equal(r.state.Provider(record.Provider).Inputs)
+		stays := going[key].step == nil && (!other.External || r.isCurrent(key))
+		// Of two records that both go, the one that came last decides what becomes of the object.
+		decides := imported && (record.ImportID.IsNull() || key > record.Key)
+		if decides || (stays && (imported || sameAccount)) {
+			found = append(found, other)
+		}
+	}
+	return found
+}
+
+// isSameObject looks past an equal ID, which two regions or folders can share: the objects
+// differ if turning one into the other would take a replacement.
+func (r *run) isSameObject(record, other *state.Record) (bool, error) {
+	if other.External {
+		return true, nil
+	}
+	proposal, err := r.planFromRecord(record, other.Inputs, other.IgnoreChanges)
+	return err == nil && len(proposal.Replace) == 0, about(record.URN, err)
+}
+
+// spareInherited turns the deletion of each object that another resource has into forgetting it.
+func (r *run) spareInherited(removals map[state.Key]removal) error {
+	for key, gone := range removals {
+		record := gone.step.Prior
+		if !record.HasObject() || record.External || gone.step.Retained {
+			continue
+		}
+		// A preview keeps the old object of a delete-first replacement until the end, too.
+		replacement := locked(r, func() *event.Step { return r.log.steps[stepKey{key: r.log.superseded[key]}] })
+		for _, other := range r.claimants(record, removals) {
+			if replacement != nil && replacement.DeleteFirst && other.URN == record.URN {
+				continue
+			}
+			if same, err := r.isSameObject(record, other); err != nil {
+				return err
+			} else if same {
+				gone.step.Retained, gone.step.Reason = true, "the same object is now "+other.URN.Name()
+			}
+		}
+		if replacement != nil && gone.step.Retained {
+			replacement.Retained = true
+		}
+	}
+	return nil
+}
