@@ -32,10 +32,10 @@ func (s *Stack) Recover(ctx context.Context, options RecoverOptions) (remaining 
 	err = s.withLease(ctx, key, false, func(writer *journal.Writer, current *state.State) error {
 		if options.Results != nil {
 			count, err := writer.Recover(ctx, options.Results, current)
+			s.workspace.inform("Recorded %d results.", count)
 			if err != nil {
 				return fmt.Errorf("reading the saved results: %w", err)
 			}
-			s.workspace.inform("Recorded %d results.", count)
 		}
 		entries, err := s.settlements(ctx, current, options)
 		if err == nil && len(entries) > 0 {

@@ -26,8 +26,10 @@ const importKind = "import"
 // Secrets are under the stack's passphrase or key file, unless showSecrets.
 func (s *Stack) Export(ctx context.Context, showSecrets bool) ([]byte, error) {
 	current, err := s.load(ctx, true)
-	if err != nil {
+	if current == nil {
 		return nil, err
+	} else if err != nil { // an export is how such a state gets repaired
+		s.workspace.report(diag.Warningf(diag.Pos{}, "%v", err))
 	}
 	key, err := s.workspace.keys.Key(s.stored.Secrets)
 	if err != nil {

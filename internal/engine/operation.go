@@ -77,11 +77,13 @@ func (r *run) attempt(op operation) (wait func() error, done *event.Step, failur
 	}
 	build, done, failure := op.outcome(object, failure)
 	wait, err = r.end(intent, build)
+	if err != nil {
+		if wait = func() error { return nil }; done != nil && done.Next != nil {
+			err = fmt.Errorf("%w; the object has the ID %s", err, done.Next.ID)
+		}
+	}
 	if failure = errors.Join(failure, err); failure == nil {
 		return wait, done, nil
-	}
-	if err != nil {
-		wait = func() error { return nil }
 	}
 	r.reportAll(placed(op, failure))
 	return wait, done, errReported
