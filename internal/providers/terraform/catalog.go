@@ -166,7 +166,7 @@ func (c *catalog) decodeResource(token, tfName string, encoded []byte, identity 
 	if renamed := outputs.Property("id"); renamed != nil {
 		renamed.Alias = ""
 	}
-	r.schema = schema.Resource{Token: token, Description: block.GetDescription(), Inputs: t.describe(true), Outputs: outputs}
+	r.schema = schema.Resource{Token: token, Description: block.GetDescription(), Inputs: t.describe(true), Outputs: outputs, Version: r.version}
 	return r, nil
 }
 
