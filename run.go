@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -117,8 +118,18 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	var announce sync.Once
+	var announced sync.WaitGroup
+	defer announced.Wait()
 	// The lease covers the preview too, so that what is confirmed is what is applied.
-	writer, current, err := s.openWriter(ctx, string(kind), key, false, stop)
+	writer, current, err := s.openWriter(ctx, string(kind), key, false, func(cause error) {
+		stop(cause)
+		// The run's error comes at its end, which a long call may put off for minutes. The
+		// writer must not wait for a display that is stuck.
+		announce.Do(func() {
+			announced.Go(func() { s.workspace.report(diag.Warningf(diag.Pos{}, "stopping once running calls finish: %v", cause)) })
+		})
+	})
 	if err != nil {
 		return nil, err
 	}
