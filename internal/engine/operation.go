@@ -68,7 +68,7 @@ func (r *run) attempt(op operation) (wait func() error, done *event.Step, failur
 	object, failure := r.apply(op)
 	if errors.Is(failure, providers.ErrUnknownOutcome) && object == nil {
 		r.mu.Lock()
-		r.doubts[intent.Record.Key] = intent
+		r.doubts[intent.Record.Key], r.log.doubted[intent.Record.Key] = intent, true
 		r.mu.Unlock()
 		for _, problem := range diag.From(about(op.step.URN, failure)) {
 			r.record(op.declaration.place(problem))

@@ -66,6 +66,8 @@ func (r *run) register(goal *program.Goal) *declaration {
 		err = t.settle()
 	}
 	switch {
+	case errors.Is(err, errInDoubt) && locked(r, func() bool { return r.log.doubted[d.key] }):
+		t.leave(doubtful, "", "") // its own step has said so
 	case errors.Is(err, errInDoubt):
 		t.leave(doubtful, event.Skip, "it, or something that it needs, is in doubt")
 	case err != nil:

@@ -136,7 +136,10 @@ func TestDoubtIsRecordedAndTheRestGoesOn(t *testing.T) {
 		}
 	}
 	s.cloud.after = failing("create tank", providers.ErrUnknownOutcome)
-	s.up(declare(1)).fails("tank: it is in doubt").changes("create tank", "create unrelated")
+	first := s.up(declare(1)).fails("tank: it is in doubt").changes("create tank", "create unrelated")
+	if skipped := first.applied.Summary.Changes[event.Skip]; skipped != 1 {
+		t.Errorf("%d resources count as skipped, want only pipe", skipped)
+	}
 	s.cloud.after = nil
 	s.up(declare(2)).fails("may exist", "--adopt tank=ID").previews("skip pipe", "skip tank", "update unrelated").changes("update unrelated")
 	s.wantRecords("obsolete", "unrelated")

@@ -19,6 +19,8 @@ type stepLog struct {
 	superseded map[state.Key]state.Key
 	yielding   map[*event.Step]bool
 	casualties map[state.Key]casualty
+	// doubted records had a call in this run whose outcome is unknown.
+	doubted map[state.Key]bool
 }
 
 // stepKey sets apart the steps that come before a record's main one.
@@ -30,7 +32,7 @@ type stepKey struct {
 func newStepLog() stepLog {
 	return stepLog{
 		steps: map[stepKey]*event.Step{}, superseded: map[state.Key]state.Key{}, yielding: map[*event.Step]bool{},
-		casualties: map[state.Key]casualty{},
+		casualties: map[state.Key]casualty{}, doubted: map[state.Key]bool{},
 	}
 }
 
