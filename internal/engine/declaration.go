@@ -37,6 +37,7 @@ type declaration struct {
 	// was is the URN of its record when the run began, if that was another.
 	was    urn.URN
 	key    state.Key
+	custom bool
 	locate func(value.Path) diag.Pos
 	// inherited is what its children take from it.
 	inherited program.Options
@@ -45,7 +46,9 @@ type declaration struct {
 	standing standing
 	// changed says that its outputs may differ from those recorded, and replaced why.
 	changed, replaced bool
-	provider          *instance
+	// afterOutputs, on a component, runs its hooks once it has outputs.
+	afterOutputs func(*state.Record) error
+	provider     *instance
 }
 
 // place says which resource a diagnostic is about, and where that is declared.
@@ -85,17 +88,19 @@ func (r *run) declare(goal *program.Goal) (*declaration, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	root := urn.Root(r.Stack, r.Project)
-	d := &declaration{urn: urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name), locate: goal.Locate, done: make(chan struct{})}
+	d := &declaration{urn: urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name), custom: goal.Custom, locate: goal.Locate, done: make(chan struct{})}
 	if goal.Parent == "" && d.urn != root && !d.urn.IsDefaultProvider() && r.declared[root] != nil {
 		goal.Parent = root
 	}
 	var parentWas urn.URN
+	var handedDown []program.Transform
 	if parent := r.find(goal.Parent); parent != nil {
 		inherit(&goal.Options, parent.inherited)
-		goal.Parent, parentWas = parent.urn, parent.was
+		goal.Parent, parentWas, handedDown = parent.urn, parent.was, parent.inherited.Transforms
 		d.urn = urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name)
 	}
 	d.inherited = program.Options{Protect: goal.Protect, RetainOnDelete: goal.RetainOnDelete, DeletedWith: goal.DeletedWith, Providers: goal.Providers}
+	d.inherited.Transforms = slices.Concat(goal.Transforms, handedDown)
 	if goal.Provider != "" {
 		d.inherited.Providers = map[string]urn.URN{}
 		maps.Copy(d.inherited.Providers, goal.Providers)

@@ -25,8 +25,10 @@ const DefaultParallel = 16
 type Options struct {
 	Kind                         event.Kind
 	Organization, Project, Stack string
-	// Program is run by an update only.
-	Program program.Program
+	// Program is run by an update, and with RunProgram by a refresh or destroy: there it changes
+	// nothing, and only gives providers their configuration and registers hooks.
+	Program    program.Program
+	RunProgram bool
 	// Config maps NAMESPACE:KEY to its value, and configures default providers.
 	Config value.Value
 	Loader providers.Loader

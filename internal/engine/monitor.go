@@ -18,8 +18,21 @@ import (
 
 // Info implements program.Monitor.
 func (r *run) Info() program.Info {
-	return program.Info{Organization: r.Organization, Project: r.Project, Stack: r.Stack, Preview: r.preview, Parallel: r.Parallel}
+	return program.Info{Organization: r.Organization, Project: r.Project, Stack: r.Stack, Preview: r.preview, Parallel: r.Parallel, Config: r.Config}
 }
+
+// Stopped implements program.Monitor.
+func (r *run) Stopped() bool { return r.stopped() }
+
+// Finish implements program.Monitor. Without hooks, deletes wait for the program's exit,
+// which may yet be a failure.
+func (r *run) Finish(context.Context) {
+	if locked(r, func() bool { return len(r.hooks) > 0 }) {
+		r.finishUp()
+	}
+}
+
+var undecidedComponent = diag.Diagnostic{Message: "its children are decided at apply, when its provider's configuration is known"}
 
 // Protect implements program.Monitor.
 func (r *run) Protect(v value.Value) { r.Secrets.Add(v) }
@@ -57,8 +70,9 @@ func (r *run) RegisterOutputs(ctx context.Context, resource urn.URN, outputs val
 	if found[0].standing != settled {
 		return nil
 	}
-	return r.note(func() state.Entry {
-		record := r.state.Get(found[0].key).Copy()
+	var record *state.Record
+	err = r.note(func() state.Entry {
+		record = r.state.Get(found[0].key).Copy()
 		if record.Custom {
 			return state.Entry{}
 		}
@@ -70,6 +84,10 @@ func (r *run) RegisterOutputs(ctx context.Context, resource urn.URN, outputs val
 		record.Outputs = merged
 		return r.put(record)
 	})
+	if after := found[0].afterOutputs; err == nil && after != nil && !r.stopped() {
+		r.fail(found[0], after(record))
+	}
+	return err
 }
 
 // keepWhereUnknown leaves the recorded value in place of one that a skipped resource withheld.
@@ -113,6 +131,10 @@ func (r *run) awaitsChanges(needs []*declaration) bool {
 func (r *run) Invoke(_ context.Context, call program.Call) (value.Value, error) {
 	r.prepare()
 	r.Secrets.Add(call.Args)
+	call, err := r.transformCall(call)
+	if err != nil {
+		return value.Value{}, err
+	}
 	args := spreadTopMarks(call.Args)
 	marked := func(result value.Value) value.Value {
 		for _, dependency := range call.DependsOn {
@@ -123,7 +145,7 @@ func (r *run) Invoke(_ context.Context, call program.Call) (value.Value, error) 
 	if args.ContainsUnknown() || r.awaitsChanges(r.await(slices.Concat(call.DependsOn, args.Resources()))) {
 		return marked(value.Unknown()), nil
 	}
-	asked := program.PackageRef{Name: urn.Package(call.Token), Version: call.Version, DownloadURL: call.DownloadURL}
+	asked := call.Package()
 	for _, parent := range r.await([]urn.URN{call.Parent}) {
 		if call.Provider == "" {
 			call.Provider = parent.inherited.Providers[asked.Name]
@@ -133,11 +155,17 @@ func (r *run) Invoke(_ context.Context, call program.Call) (value.Value, error) 
 		return marked(value.Unknown()), nil
 	}
 	result, err := r.invoke(asked, call, args.WithoutOrigins())
+	if err != nil {
+		return r.unanswered(marked(value.Unknown()), err)
+	}
+	return marked(result), nil
+}
+
+// unanswered is the result of a call whose provider could not be asked.
+func (r *run) unanswered(unknown value.Value, err error) (value.Value, error) {
 	switch {
-	case err == nil:
-		return marked(result), nil
-	case errors.Is(err, errInDoubt), errors.Is(err, errReported) && !r.stopped():
-		return marked(value.Unknown()), nil
+	case err == nil, errors.Is(err, errInDoubt), errors.Is(err, errReported) && !r.stopped():
+		return unknown, nil
 	case errors.Is(err, errReported):
 		return value.Value{}, program.ErrStopped
 	}

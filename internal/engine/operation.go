@@ -24,6 +24,8 @@ type operation struct {
 	request     providers.ApplyRequest
 	// awaitsReplacement marks a delete after which the record stays.
 	awaitsReplacement bool
+	// retry says whether a known failure is to be tried again.
+	retry func(failure error) bool
 	// outcome interprets what the call returned: the entry to commit and the step to log,
 	// if anything changed, and the error to report.
 	outcome func(*providers.Object, error) (func() state.Entry, *event.Step, error)
@@ -46,7 +48,9 @@ func (r *run) perform(op operation) error {
 	if failure == nil && done != nil {
 		r.logStep(done)
 	}
-	r.emit(event.StepEnded{Time: time.Now(), Step: &ended, Failed: failure != nil, InDoubt: errors.Is(failure, errInDoubt)})
+	if !errors.Is(failure, errAgain) {
+		r.emit(event.StepEnded{Time: time.Now(), Step: &ended, Failed: failure != nil, InDoubt: errors.Is(failure, errInDoubt)})
+	}
 	if unsaved != nil {
 		r.fail(nil, unsaved)
 		return errReported
@@ -84,6 +88,10 @@ func (r *run) attempt(op operation) (wait func() error, done *event.Step, failur
 	}
 	if failure = errors.Join(failure, err); failure == nil {
 		return wait, done, nil
+	}
+	if err == nil && op.retry(failure) {
+		r.Report(diag.Diagnostic{Severity: diag.Warning, URN: op.step.URN, Message: fmt.Sprintf("%s failed, and is tried again: %v", op.action, failure)})
+		return wait, done, errAgain
 	}
 	r.reportAll(placed(op, failure))
 	return wait, done, errReported

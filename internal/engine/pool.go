@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/urn"
@@ -21,6 +22,10 @@ type instance struct {
 	envMappings map[string]string
 	// given is the configuration as it was asked for, and config as the provider validated it.
 	given, config value.Value
+
+	// boundTo is the pass that it has run components in. They keep state of that pass, so
+	// no other can use it.
+	boundTo atomic.Pointer[run]
 
 	started    chan struct{}
 	startErr   error
@@ -43,13 +48,14 @@ type pool struct {
 // instanceFor starts a provider with the given configuration, unless one is running.
 func (e *Engine) instanceFor(ctx context.Context, pkg providers.Package, request providers.ConfigRequest, envMappings map[string]string) (*instance, error) {
 	wanted := &instance{urn: request.URN, pkg: pkg, envMappings: envMappings, given: request.Config, started: make(chan struct{})}
-	if running := e.pool.add(wanted); running != wanted {
+	if running := e.pool.add(wanted, e.latest.Load()); running != wanted {
 		<-running.started
 		return running, running.startErr
 	}
 	defer close(wanted.started)
 	wanted.Provider, wanted.startErr = pkg.Start(ctx, providers.StartOptions{
 		Dir: e.Dir, Env: remapEnv(e.Env, envMappings), Verbose: e.Verbose, Log: e.relay,
+		Project: e.Project, Stack: e.Stack, Config: e.Config,
 	})
 	if wanted.startErr == nil {
 		var planned providers.ConfigPlan
@@ -61,11 +67,14 @@ func (e *Engine) instanceFor(ctx context.Context, pkg providers.Package, request
 }
 
 // add returns the instance that is like wanted, which is wanted itself if there was none.
-func (p *pool) add(wanted *instance) *instance {
+func (p *pool) add(wanted *instance, pass *run) *instance {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, running := range p.instances {
 		if running.urn != wanted.urn || running.pkg != wanted.pkg || !maps.Equal(running.envMappings, wanted.envMappings) {
+			continue
+		}
+		if bound := running.boundTo.Load(); bound != nil && bound != pass {
 			continue
 		}
 		if running.given.Identical(wanted.given) {

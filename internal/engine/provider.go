@@ -20,12 +20,13 @@ import (
 
 func (r *run) load(asked program.PackageRef) (providers.Package, error) {
 	return r.Loader.Load(r.ctx, providers.Request{
-		Name: asked.Name, Version: asked.Version, DownloadURL: asked.DownloadURL, Recorded: r.recorded[asked.Name],
+		Name: asked.Name, Version: asked.Version, DownloadURL: asked.DownloadURL, Plugin: asked.Plugin, Recorded: r.recorded[asked.Name],
 	})
 }
 
 func askedFor(provider *state.Record) program.PackageRef {
-	return program.PackageRef{Name: urn.Package(provider.Type), Version: provider.Package.AskedVersion, DownloadURL: provider.Package.DownloadURL}
+	asked := provider.Package
+	return program.PackageRef{Name: urn.Package(provider.Type), Version: asked.AskedVersion, DownloadURL: asked.DownloadURL, Plugin: asked.Plugin}
 }
 
 // providerFor returns the explicit provider, or without one the package's default provider.
@@ -47,7 +48,7 @@ func (r *run) providerFor(asked program.PackageRef, explicit urn.URN) (*instance
 		return nil, urn.ProviderRef{}, errInDoubt
 	case d.standing == failed || record == nil:
 		return nil, urn.ProviderRef{}, errReported
-	case asked.Version != "" && explicit != "" && record.Package.Source != providers.BuiltinSource && asked.Version != record.Package.Version:
+	case asked.Version != "" && !asked.Plugin.FromSDK && explicit != "" && record.Package.Source != providers.BuiltinSource && asked.Version != record.Package.Version:
 		r.Report(diag.Diagnostic{Severity: diag.Warning, URN: d.urn, Message: fmt.Sprintf(
 			"it has version %s, which overrides the version %s that a resource of its asks for", record.Package.Version, asked.Version)})
 	}
@@ -86,7 +87,7 @@ func defaultProviderName(asked program.PackageRef) string {
 func (r *run) defaultProvider(asked program.PackageRef) *declaration {
 	goal := &program.Goal{
 		Type: urn.ProviderType(asked.Name), Name: defaultProviderName(asked), Custom: true,
-		Options: program.Options{Version: asked.Version, DownloadURL: asked.DownloadURL},
+		Options: program.Options{Version: asked.Version, DownloadURL: asked.DownloadURL, Plugin: asked.Plugin},
 	}
 	u := urn.New(r.Stack, r.Project, "", goal.Type, goal.Name)
 	return locked(r, func() func() *declaration {
@@ -184,12 +185,17 @@ func (r *run) refuseNewerState(prior *state.Record, pkg providers.Package) error
 	if prior.Package.Implementation == now {
 		return nil
 	}
+	versioned := slices.DeleteFunc(locked(r, func() []*state.Record { return r.readable(prior) }),
+		func(record *state.Record) bool { return record.Native.SchemaVersion == 0 })
+	if len(versioned) == 0 {
+		return nil
+	}
 	described, err := pkg.Schema(r.ctx)
 	if err != nil {
 		return err
 	}
 	var problems diag.List
-	for _, record := range locked(r, func() []*state.Record { return r.readable(prior) }) {
+	for _, record := range versioned {
 		// A type that is gone may yet be moved to another, which is for its plan to say.
 		if known, err := schema.ResolveResource(described, record.Type); err == nil && record.Native.SchemaVersion > known.Version {
 			problems = append(problems, diag.Diagnostic{
@@ -214,7 +220,7 @@ func (t *task) settleProvider() (err error) {
 		return diag.Diagnostic{Message: "a provider's properties cannot be unknown as a whole", Hint: "Give each of them by name."}
 	}
 	withInputs(t.next, t.goal.Inputs)
-	t.next.Package = state.Package{AskedVersion: t.goal.Version, DownloadURL: t.goal.DownloadURL, EnvVarMappings: t.goal.EnvVarMappings}
+	t.next.Package = state.Package{AskedVersion: t.goal.Version, DownloadURL: t.goal.DownloadURL, Plugin: t.goal.Plugin, EnvVarMappings: t.goal.EnvVarMappings}
 	config := t.next.Inputs
 	if t.prior != nil {
 		for _, path := range t.next.IgnoreChanges {
@@ -239,7 +245,10 @@ func (t *task) settleProvider() (err error) {
 	}
 	proposal := &providers.Plan{Changed: changed, Replace: replace, Object: providers.Object{Inputs: next.Inputs}}
 	cause := plan.Cause{Paths: plan.ReplacePaths(t.prior, proposal, next.ReplaceOnChanges), Reason: t.forced()}
-	if step.Before = t.prior.Inputs; cause.Exists() {
+	if step.Before = t.prior.Inputs; cause.Exists() && t.passive() { // the objects are where the record reaches
+		t.leave(kept, "", "")
+		return nil
+	} else if cause.Exists() {
 		if err := t.mayReplace(cause); err != nil {
 			return err
 		}

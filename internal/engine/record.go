@@ -23,7 +23,7 @@ func draft(d *declaration, goal *program.Goal) *state.Record {
 		Protect: isSet(goal.Protect), RetainOnDelete: isSet(goal.RetainOnDelete), DeleteBeforeReplace: goal.DeleteBeforeReplace,
 		ReplacementTrigger: goal.ReplacementTrigger.WithoutOrigins(), Aliases: d.former, Timeouts: goal.Timeouts,
 		IgnoreChanges: goal.IgnoreChanges, ReplaceOnChanges: goal.ReplaceOnChanges, HideDiffs: goal.HideDiffs,
-		AdditionalSecretOutputs: goal.AdditionalSecretOutputs,
+		AdditionalSecretOutputs: goal.AdditionalSecretOutputs, Hooks: goal.Hooks,
 	}
 	for _, dependencies := range goal.PropertyDependencies {
 		record.Dependencies = append(record.Dependencies, dependencies...)

@@ -40,7 +40,7 @@ type reading struct {
 // catchUp brings the state in line with the world before anything is planned: default
 // providers take today's config, and objects are read if the user asks, if their provider's
 // new config calls for it, or if that can settle a doubt.
-func (r *run) catchUp() {
+func (r *run) catchUp(refresh bool) {
 	var surveys []*survey
 	for _, record := range r.state.Records() {
 		if record.IsProvider() && len(r.state.Served(record)) > 0 {
@@ -51,7 +51,7 @@ func (r *run) catchUp() {
 	var planning sync.WaitGroup
 	for _, s := range surveys {
 		planning.Go(func() {
-			if err := r.planSurvey(s, unsure); err != nil {
+			if err := r.planSurvey(s, unsure, refresh); err != nil {
 				s.failed = true
 				r.fail(nil, err)
 			}
@@ -84,7 +84,7 @@ func (r *run) unsure() map[state.Key]bool {
 	return unsure
 }
 
-func (r *run) planSurvey(s *survey, unsure map[state.Key]bool) (err error) {
+func (r *run) planSurvey(s *survey, unsure map[state.Key]bool, refresh bool) (err error) {
 	if s.provider.URN.IsDefaultProvider() && !s.provider.Condemned && !r.mayBeAbandoned(s.provider) {
 		if s.via, err = r.startProvider(s.provider, value.Null(), true); err != nil {
 			return err
@@ -110,7 +110,7 @@ func (r *run) planSurvey(s *survey, unsure map[state.Key]bool) (err error) {
 	all := s.reconfigured && s.via.pkg.Traits().ReadOnConfigChange
 	r.mu.Lock()
 	for _, record := range r.readable(s.provider) {
-		if all || unsure[record.Key] || (r.Refresh && r.scope.Selects(record.URN, record)) {
+		if all || unsure[record.Key] || (refresh && r.scope.Selects(record.URN, record)) {
 			s.readings = append(s.readings, reading{prior: record})
 		}
 	}

@@ -33,27 +33,43 @@ func (r *run) Register(_ context.Context, goal program.Goal) (program.Result, er
 	if r.stopped() {
 		return program.Result{}, program.ErrStopped
 	}
-	var d *declaration
-	if urn.New(r.Stack, r.Project, "", goal.Type, goal.Name).IsDefaultProvider() {
-		d = &declaration{urn: urn.New(r.Stack, r.Project, "", goal.Type, goal.Name), locate: goal.Locate, standing: failed}
+	d := &declaration{urn: urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name), custom: goal.Custom, locate: goal.Locate, standing: failed}
+	switch err := r.transform(&goal); {
+	case err != nil:
+		r.fail(d, err)
+	case d.urn.IsDefaultProvider():
 		r.fail(d, errors.New(`"default" and names that start with "default_" are kept for default providers`))
-	} else {
+	case goal.Remote:
+		return r.construct(goal)
+	default:
 		d = r.register(&goal)
 	}
 	if d.standing == failed && (!r.preview || r.stopped()) {
 		return program.Result{}, program.ErrStopped
 	}
+	return r.resultOf(d), nil
+}
+
+func (r *run) resultOf(d *declaration) program.Result {
 	result := program.Result{URN: d.urn, Outputs: value.Unknown()}
-	if goal.Custom {
+	if d.custom {
 		result.ID = value.Unknown()
 	}
 	if record := locked(r, func() *state.Record { return r.state.Get(d.key) }); record != nil && d.standing <= kept {
-		result.ID, result.Outputs = record.ID, record.Outputs
+		result.ID, result.Outputs, result.Provider = record.ID, record.Outputs, record.Provider
 		if record.Outputs.IsNull() {
 			result.Outputs = value.Map()
 		}
 	}
-	return result, nil
+	return result
+}
+
+// Lookup implements program.Monitor.
+func (r *run) Lookup(resource urn.URN) (program.Result, bool) {
+	for _, d := range r.await([]urn.URN{resource}) {
+		return r.resultOf(d), true
+	}
+	return program.Result{}, false
 }
 
 func (r *run) register(goal *program.Goal) *declaration {
@@ -96,8 +112,7 @@ func (t *task) settle() error {
 	if managed {
 		// Before the record is held: a provider that is being settled may need to hold it.
 		var err error
-		asked := program.PackageRef{Name: urn.Package(t.goal.Type), Version: t.goal.Version, DownloadURL: t.goal.DownloadURL}
-		if t.via, t.next.Provider, err = t.providerFor(asked, t.goal.Provider); err != nil {
+		if t.via, t.next.Provider, err = t.providerFor(t.goal.Package(t.goal.Type), t.goal.Provider); err != nil {
 			return err
 		}
 	}
@@ -141,6 +156,10 @@ func (t *task) admit(needs []urn.URN) (bool, error) {
 	selected, excluded := t.scope.Selects(t.urn, t.prior), t.scope.Excludes(t.urn, t.prior)
 	t.mu.Unlock()
 	missing := firstWith(t.needs, absent)
+	if t.passive() {
+		// The run needs providers as the program configures them today, and nothing else.
+		selected, serves = false, t.goal.Custom && serves && (t.prior != nil || t.urn.IsDefaultProvider())
+	}
 	switch {
 	case !selected && (!serves || missing != nil || (excluded && t.prior != nil && t.goal.Custom)):
 		if t.prior == nil || t.prior.PendingReplacement {
@@ -167,7 +186,7 @@ func (t *task) leave(how standing, op event.Op, reason string) {
 	t.mu.Lock()
 	t.standing, t.stale = how, true
 	t.mu.Unlock()
-	if op != "" {
+	if op != "" && !t.passive() {
 		step := t.step(op, t.prior)
 		step.Reason = reason
 		t.finish(step)
@@ -206,6 +225,14 @@ func (t *task) settleComponent() error {
 	step := t.step(op, next)
 	if step.After = next.Inputs; t.prior != nil {
 		step.Before = t.prior.Inputs
+	}
+	if op != event.Same {
+		action := map[event.Op]state.Action{event.Create: state.Creating, event.Update: state.Updating}[op]
+		call := hookCall(action, t.prior, next)
+		if _, err := t.runHooks(call); err != nil {
+			return err
+		}
+		t.afterOutputs = func(record *state.Record) error { return t.runAfterHooks(call, record) }
 	}
 	return t.store(step, t.put)
 }

@@ -299,15 +299,29 @@ func (t *task) update(proposal *providers.Plan) error {
 
 // change carries out a create or an update, and records whatever object results from it.
 func (t *task) change(step *event.Step, action state.Action, request providers.ApplyRequest, entry func(*state.Record) state.Entry) error {
-	if t.changed = true; t.preview {
-		return t.store(step, entry)
+	call := hookCall(action, t.prior, step.Next)
+	if _, err := t.runHooks(call); err != nil {
+		return err
 	}
+	var err error
+	if t.changed = true; t.preview {
+		err = t.store(step, entry)
+	} else {
+		err = t.carryOut(step, action, request, entry)
+	}
+	if err != nil {
+		return err
+	}
+	return t.runAfterHooks(call, locked(t.run, func() *state.Record { return t.state.Get(t.key) }))
+}
+
+func (t *task) carryOut(step *event.Step, action state.Action, request providers.ApplyRequest, entry func(*state.Record) state.Entry) error {
 	request.URN, request.Timeouts = t.urn, t.goal.Timeouts
 	shown := *step
 	if step.Op == event.Replace {
 		shown.Op = event.CreateReplacement
 	}
-	return t.perform(operation{
+	return t.retrying(operation{
 		action: action, step: &shown, via: t.via, request: request, declaration: t.declaration,
 		outcome: func(object *providers.Object, failure error) (func() state.Entry, *event.Step, error) {
 			if object == nil {

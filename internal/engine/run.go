@@ -22,6 +22,8 @@ import (
 var (
 	// errReported ends a step whose cause the user has been told.
 	errReported = errors.New("already reported")
+	// errAgain ends an attempt that an error hook wants repeated.
+	errAgain = errors.New("try again")
 	// errInDoubt ends a step that has, or would touch, an unknown outcome.
 	errInDoubt = errors.New("in doubt")
 )
@@ -37,6 +39,7 @@ type run struct {
 	slots    chan struct{}
 	halted   atomic.Bool
 	prepare  func()
+	finishUp func()
 	// recorded holds, by package, what made the records that the run began with.
 	recorded map[string]providers.Implementation
 
@@ -52,7 +55,12 @@ type run struct {
 	defaults          map[urn.URN]func() *declaration
 	doubts            map[state.Key]*state.Operation
 	namesakes         map[identity][]state.Key
-	undecided         []func(urn.URN) bool
+	hooks             map[hookName]program.Hook
+	transforms        []program.Transform
+	invokeTransforms  []program.InvokeTransform
+	// parked holds the transforms of remote components, for when their providers declare them.
+	parked    map[urn.URN][]program.Transform
+	undecided []func(urn.URN) bool
 	// stale says that some record keeps edges which the program has not confirmed.
 	stale        bool
 	writes       bool
@@ -70,12 +78,14 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 		state: current, scope: plan.NewScope(e.Selection, current), busy: map[state.Key]bool{},
 		declared: map[urn.URN]*declaration{}, claimed: map[urn.URN]*declaration{}, owners: map[state.Key]*declaration{},
 		defaults: map[urn.URN]func() *declaration{}, doubts: map[state.Key]*state.Operation{},
+		hooks: map[hookName]program.Hook{}, parked: map[urn.URN][]program.Transform{},
 		namesakes: map[identity][]state.Key{}, reported: map[string]bool{}, log: newStepLog(), priorOutputs: current.Outputs(),
 	}
 	r.freed.L = &r.mu
 	e.latest.Store(r)
 	// An update prepares at its first goal, so that a program's own checks come before any change.
-	r.prepare = sync.OnceFunc(r.catchUp)
+	r.prepare = sync.OnceFunc(func() { r.catchUp(r.Refresh && !r.passive()) })
+	r.finishUp = sync.OnceFunc(r.afterProgram)
 	for _, record := range current.Records() {
 		e.Secrets.Add(record.ID, record.Inputs, record.Outputs, record.ImportID)
 		r.noteIdentity(record)
@@ -92,23 +102,38 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 func (r *run) execute() Outcome {
 	began := time.Now()
 	r.emit(event.Began{Time: began, Kind: r.Kind, Preview: r.preview, Project: r.Project, Stack: r.Stack, Config: r.Config})
-	if r.Kind == event.KindUpdate {
+	if r.runsProgram() {
 		r.runProgram()
 	}
+	r.finishUp()
+	if r.Kind == event.KindUpdate && r.healthy() && len(r.doubts) == 0 {
+		r.settleOutputs()
+	}
+	return r.conclude(began)
+}
+
+func (r *run) runsProgram() bool { return r.Kind == event.KindUpdate || r.RunProgram }
+
+// passive reports whether the program runs without its goals being pursued.
+func (r *run) passive() bool { return r.Kind != event.KindUpdate && r.RunProgram }
+
+// afterProgram does what needs the whole of what the program declares.
+func (r *run) afterProgram() {
 	if r.healthy() {
 		r.reportAll(r.scope.Unmatched())
 	}
 	if r.healthy() {
 		r.prepare()
 	}
+	if r.healthy() && r.passive() {
+		// What the program declared says nothing about what stays.
+		r.owners = map[state.Key]*declaration{}
+		r.catchUp(r.Refresh)
+	}
 	// While anything is in doubt the program's picture is incomplete, so an update deletes nothing.
 	if r.healthy() && (r.Kind == event.KindDestroy || (r.Kind == event.KindUpdate && len(r.doubts) == 0)) {
 		r.removeUnwanted()
 	}
-	if r.healthy() && len(r.doubts) == 0 {
-		r.settleOutputs()
-	}
-	return r.conclude(began)
 }
 
 func (r *run) runProgram() {

@@ -73,7 +73,13 @@ func (r *run) removeUnwanted() {
 // tearDown carries out removals, each before those that it needs. records holds theirs, and
 // may hold others through which that order runs.
 func (r *run) tearDown(records []*state.Record, removals map[state.Key]removal) error {
-	if err := r.spareInherited(removals); err != nil {
+	err := r.spareInherited(removals)
+	for _, gone := range removals {
+		if runsDeleteHooks(gone.step) {
+			err = errors.Join(err, r.checkDeleteHooks(gone.step.Prior))
+		}
+	}
+	if err != nil {
 		return err
 	}
 	order := plan.DeleteOrder(records, func(record *state.Record) bool { return removals[record.Key].step != nil })
@@ -153,7 +159,11 @@ func (r *run) remove(deletion *plan.Deletion, removals map[state.Key]removal) er
 			riding.step.Retained, riding.step.Reason = true, riding.step.Reason+", which is not deleted"
 		}
 	}
-	entry := func() state.Entry { return r.removalEntry(append(riders, own)) }
+	all := append(slices.Clip(riders), own)
+	entry := func() state.Entry { return r.removalEntry(all) }
+	if err := r.runDeleteHooks(all, state.BeforeDelete); err != nil {
+		return err
+	}
 	if r.preview || !record.HasObject() || record.External || own.step.Retained {
 		if r.stopped() {
 			return program.ErrStopped
@@ -168,6 +178,22 @@ func (r *run) remove(deletion *plan.Deletion, removals map[state.Key]removal) er
 	for _, done := range riders {
 		r.finishRemoval(done.step)
 	}
+	return r.runDeleteHooks(all, state.AfterDelete)
+}
+
+// runsDeleteHooks is false for a record whose hooks ran when its object went, and for a lookup.
+func runsDeleteHooks(step *event.Step) bool {
+	return !step.Prior.PendingReplacement && !step.Prior.External && !step.Uncertain
+}
+
+func (r *run) runDeleteHooks(removals []removal, point state.HookPoint) error {
+	for _, gone := range removals {
+		if runsDeleteHooks(gone.step) && (point == state.AfterDelete || !r.stopped()) {
+			if _, err := r.runHooks(program.HookCall{Point: point, Action: state.Deleting, Prior: gone.step.Prior}); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
@@ -177,7 +203,7 @@ func (r *run) deleteObject(own removal, entry func() state.Entry) error {
 	if err != nil {
 		return err
 	}
-	return r.perform(operation{
+	return r.retrying(operation{
 		action: state.Deleting, step: own.step, via: via, awaitsReplacement: own.awaitsReplacement,
 		request: providers.ApplyRequest{URN: record.URN, Prior: record.Object(), Timeouts: record.Timeouts},
 		outcome: func(left *providers.Object, failure error) (func() state.Entry, *event.Step, error) {

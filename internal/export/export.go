@@ -23,7 +23,7 @@ const (
 
 	keyFileProvider = "corbel-keyfile"
 
-	taintFeature, replaceWithFeature, byteStringFeature = "taint", "replaceWith", "byteString"
+	hooksFeature, taintFeature, replaceWithFeature, byteStringFeature = "hooks", "taint", "replaceWith", "byteString"
 )
 
 type document struct {
@@ -114,6 +114,9 @@ func Encode(current *state.State, stack Stack, codec value.Codec, engineVersion 
 func featuresOf(record *state.Record) (features []string) {
 	if record.Taint {
 		features = append(features, taintFeature)
+	}
+	if len(record.Hooks) > 0 {
+		features = append(features, hooksFeature)
 	}
 	if len(record.ReplaceWith) > 0 {
 		features = append(features, replaceWithFeature)

@@ -49,7 +49,7 @@ func Parse(name string, data []byte) (*Backup, error) {
 			WithHint("Make one with `corbel stack export` or `pulumi stack export`.")
 	}
 	for _, feature := range doc.Features {
-		if !slices.Contains([]string{taintFeature, replaceWithFeature, byteStringFeature}, feature) {
+		if !slices.Contains([]string{hooksFeature, taintFeature, replaceWithFeature, byteStringFeature}, feature) {
 			return nil, diag.Errorf(file, "the export uses the feature %q, which Corbel does not have", feature)
 		}
 	}

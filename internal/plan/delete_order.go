@@ -39,6 +39,7 @@ func DeleteOrder(records []*state.Record, carries func(*state.Record) bool) []*D
 			deletion.Frees = append(deletion.Frees, byURN[u]...)
 		}
 	}
+	freeDescendants(all, byURN)
 	ordered := linearize(all)
 	for _, deletion := range slices.Backward(ordered) {
 		if carrier := carrierOf(deletion); carrier != nil && carries(carrier.Record) && carries(deletion.Record) && !deletion.Record.IsProvider() {
@@ -51,6 +52,35 @@ func DeleteOrder(records []*state.Record, carries func(*state.Record) bool) []*D
 		}
 	}
 	return ordered
+}
+
+// freeDescendants makes whatever depends on a component, from outside it, go before its descendants.
+func freeDescendants(all []*Deletion, byURN map[urn.URN][]*Deletion) {
+	ancestors := func(deletion *Deletion) (found []urn.URN) {
+		for parent := byURN[deletion.Record.Parent]; len(parent) > 0 && !parent[0].Record.Custom && !parent[0].Record.IsRoot(); parent = byURN[parent[0].Record.Parent] {
+			found = append(found, parent[0].Record.URN)
+		}
+		return found
+	}
+	descendants := map[urn.URN][]*Deletion{}
+	for _, deletion := range all {
+		for _, ancestor := range ancestors(deletion) {
+			descendants[ancestor] = append(descendants[ancestor], deletion)
+		}
+	}
+	for _, deletion := range all {
+		for _, u := range deletion.Record.Dependencies {
+			if len(descendants[u]) == 0 || slices.Contains(ancestors(deletion), u) {
+				continue
+			}
+			for _, descendant := range descendants[u] {
+				// A child may take an input from the very resource that waits for its parent.
+				if !reaches(descendant, deletion, map[*Deletion]bool{}) {
+					deletion.Frees = append(deletion.Frees, descendant)
+				}
+			}
+		}
+	}
 }
 
 // carrierOf finds the object that a deletedWith object lies in. An old object lies in an old

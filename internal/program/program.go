@@ -10,6 +10,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/schema"
+	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -41,6 +42,19 @@ type Monitor interface {
 	// dependencies, and is unknown while they are unknown or have changes to come.
 	// An error other than ErrStopped is the program's to report.
 	Invoke(ctx context.Context, call Call) (value.Value, error)
+	// Call runs a method of a resource. The result keeps the origins that the method gave it.
+	Call(ctx context.Context, call Call) (value.Value, error)
+	// Lookup returns a resource that has been registered, with the outputs that it has by now.
+	Lookup(resource urn.URN) (Result, bool)
+	// AddTransform and AddInvokeTransform apply to every later goal and Invoke.
+	AddTransform(transform Transform)
+	AddInvokeTransform(transform InvokeTransform)
+	AddHook(hook Hook) error
+	// Finish says that the program has declared all it wants, and returns when its hooks are no
+	// longer needed. Calling it is optional. If there are hooks, the deletes happen within it.
+	Finish(ctx context.Context)
+	// Stopped reports whether the run has failed or was cancelled.
+	Stopped() bool
 	// Schema loads a package's schema.
 	Schema(ctx context.Context, pkg PackageRef) (schema.Package, error)
 	// Undecided says that an unknown value hides declarations, so that the absence of the
@@ -57,11 +71,14 @@ type Info struct {
 	Organization, Project, Stack string
 	Preview                      bool
 	Parallel                     int
+	// Config maps NAMESPACE:KEY to its value.
+	Config value.Value
 }
 
 // PackageRef picks a package and, with Version or DownloadURL, one of its default providers.
 type PackageRef struct {
 	Name, Version, DownloadURL string
+	Plugin                     providers.Plugin
 }
 
 // Goal declares one resource.
@@ -70,6 +87,8 @@ type Goal struct {
 	Name string
 	// Custom is true for providers and what they manage, and false for components.
 	Custom bool
+	// Remote marks a component that its package's provider declares: see Constructor.
+	Remote bool
 	// Inputs is a map. Its origins become dependencies.
 	Inputs value.Value
 	// Get, if not null, is the ID of an object to read instead of managing one.
@@ -92,6 +111,7 @@ type Options struct {
 	Provider             urn.URN
 	Providers            map[string]urn.URN
 	Version, DownloadURL string
+	Plugin               providers.Plugin
 	// EnvVarMappings, on a provider, gives it the variable named by each key under the name
 	// that is its value.
 	EnvVarMappings map[string]string
@@ -108,6 +128,16 @@ type Options struct {
 	IgnoreChanges, ReplaceOnChanges, HideDiffs []value.Path
 	AdditionalSecretOutputs                    []string
 	Timeouts                                   providers.Timeouts
+
+	// Transforms apply to this resource and its descendants.
+	Transforms []Transform
+	// Hooks binds hooks, by name.
+	Hooks map[state.HookPoint][]string
+}
+
+// Package is the package that the options pick for a type.
+func (o Options) Package(token string) PackageRef {
+	return PackageRef{Name: urn.Package(token), Version: o.Version, DownloadURL: o.DownloadURL, Plugin: o.Plugin}
 }
 
 // Alias is a former identity: a URN, or the parts that were different.
@@ -118,13 +148,15 @@ type Alias struct {
 	NoParent                   bool
 }
 
-// Result is a settled resource. Its values carry secret marks but no origins. They hold
+// Result is a settled resource. Its values carry secret marks, and origins only if it is Remote. They hold
 // unknowns in a preview, and in an update if the resource was skipped. Outputs is a map, or
 // wholly unknown.
 type Result struct {
 	URN     urn.URN
 	ID      value.Value // null for a component
 	Outputs value.Value
+	// Provider serves it, if it is managed.
+	Provider urn.ProviderRef
 }
 
 // Call is a request to invoke a function.
@@ -133,5 +165,11 @@ type Call struct {
 	Args                 value.Value
 	Parent, Provider     urn.URN
 	Version, DownloadURL string
+	Plugin               providers.Plugin
 	DependsOn            []urn.URN
+}
+
+// Package is the package that serves the call.
+func (c Call) Package() PackageRef {
+	return Options{Version: c.Version, DownloadURL: c.DownloadURL, Plugin: c.Plugin}.Package(c.Token)
 }

@@ -41,9 +41,23 @@ type Request struct {
 	// Version and DownloadURL are the resource options of those names, if set.
 	Version     string
 	DownloadURL string
+	Plugin      Plugin
 	// Recorded is what made the package's records in this stack, if it has any.
 	// The Loader uses the same Source or fails.
 	Recorded Implementation
+}
+
+// Plugin is what an SDK says of the package that it was generated for.
+type Plugin struct {
+	// FromSDK says that the version asked for is the SDK's own. It binds only a Pulumi plugin.
+	FromSDK bool `json:"fromSDK,omitempty"`
+	// Checksums holds OS-ARCH=HEX for each platform's archive, sorted and joined by commas.
+	Checksums string `json:"checksums,omitempty"`
+	// Base and BaseVersion name the plugin that makes the package when it is given Parameter,
+	// which is in base64.
+	Base        string `json:"base,omitempty"`
+	BaseVersion string `json:"baseVersion,omitempty"`
+	Parameter   string `json:"parameter,omitempty"`
 }
 
 // Loader finds packages, and installs them if it must. Asking twice gives the same Package.
@@ -77,6 +91,9 @@ type StartOptions struct {
 	// Dir is where relative paths start. Env is the whole environment, as KEY=VALUE.
 	Dir string
 	Env []string
+	// Project and Stack name the stack, and Config maps each NAMESPACE:KEY of it to its value.
+	Project, Stack string
+	Config         value.Value
 	// Log takes warnings and remarks. It is never nil, and masks secrets itself.
 	Log func(diag.Diagnostic)
 	// Verbose asks for the provider's own logs, at diag.Debug.

@@ -62,11 +62,28 @@ type Record struct {
 	Aliases                                    []urn.URN
 	Timeouts                                   providers.Timeouts
 
+	// Hooks binds the program's hooks, by name.
+	Hooks map[HookPoint][]string
+
 	// Package is set on providers only.
 	Package Package
 
 	Created, Modified time.Time
 }
+
+// HookPoint is a moment at which hooks run, under Pulumi's name for it.
+type HookPoint string
+
+// The points.
+const (
+	BeforeCreate HookPoint = "BeforeCreate"
+	AfterCreate  HookPoint = "AfterCreate"
+	BeforeUpdate HookPoint = "BeforeUpdate"
+	AfterUpdate  HookPoint = "AfterUpdate"
+	BeforeDelete HookPoint = "BeforeDelete"
+	AfterDelete  HookPoint = "AfterDelete"
+	OnError      HookPoint = "OnError"
+)
 
 // Package says what implements a provider, and how it was asked for.
 type Package struct {
@@ -74,6 +91,7 @@ type Package struct {
 	// AskedVersion and DownloadURL are the resource options that picked it.
 	AskedVersion   string            `json:"askedVersion,omitempty"`
 	DownloadURL    string            `json:"downloadURL,omitempty"`
+	Plugin         providers.Plugin  `json:"plugin,omitzero"`
 	EnvVarMappings map[string]string `json:"envVarMappings,omitempty"`
 }
 
@@ -178,5 +196,6 @@ func (r *Record) SameAs(other *Record) bool {
 		r.Timeouts == other.Timeouts && r.Package.Implementation == other.Package.Implementation &&
 		r.Package.AskedVersion == other.Package.AskedVersion && r.Package.DownloadURL == other.Package.DownloadURL &&
 		maps.Equal(r.Package.EnvVarMappings, other.Package.EnvVarMappings) &&
+		r.Package.Plugin == other.Package.Plugin && maps.EqualFunc(r.Hooks, other.Hooks, slices.Equal) &&
 		r.Created.Equal(other.Created) && r.Modified.Equal(other.Modified)
 }

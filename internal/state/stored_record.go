@@ -17,36 +17,37 @@ import (
 // StoredRecord is a record in the journal and in exports: Pulumi's resource format, with
 // what that lacks under "corbel".
 type StoredRecord struct {
-	URN                     urn.URN              `json:"urn"`
-	Custom                  bool                 `json:"custom"`
-	Delete                  bool                 `json:"delete,omitempty"`
-	ID                      string               `json:"id,omitempty"`
-	Type                    string               `json:"type"`
-	Inputs                  json.RawMessage      `json:"inputs,omitempty"`
-	Outputs                 json.RawMessage      `json:"outputs,omitempty"`
-	Parent                  urn.URN              `json:"parent,omitempty"`
-	Protect                 bool                 `json:"protect,omitempty"`
-	Taint                   bool                 `json:"taint,omitempty"`
-	External                bool                 `json:"external,omitempty"`
-	Dependencies            []urn.URN            `json:"dependencies,omitempty"`
-	InitErrors              []string             `json:"initErrors,omitempty"`
-	Provider                string               `json:"provider,omitempty"`
-	PropertyDependencies    map[string][]urn.URN `json:"propertyDependencies,omitempty"`
-	PendingReplacement      bool                 `json:"pendingReplacement,omitempty"`
-	AdditionalSecretOutputs []string             `json:"additionalSecretOutputs,omitempty"`
-	Aliases                 []urn.URN            `json:"aliases,omitempty"`
-	CustomTimeouts          storedTimeouts       `json:"customTimeouts,omitzero"`
-	ImportID                string               `json:"importID,omitempty"`
-	RetainOnDelete          bool                 `json:"retainOnDelete,omitempty"`
-	DeletedWith             urn.URN              `json:"deletedWith,omitempty"`
-	ReplaceWith             []urn.URN            `json:"replaceWith,omitempty"`
-	Created                 time.Time            `json:"created,omitzero"`
-	Modified                time.Time            `json:"modified,omitzero"`
-	IgnoreChanges           []value.Path         `json:"ignoreChanges,omitempty"`
-	HideDiff                []value.Path         `json:"hideDiff,omitempty"`
-	ReplaceOnChanges        []value.Path         `json:"replaceOnChanges,omitempty"`
-	ReplacementTrigger      json.RawMessage      `json:"replacementTrigger,omitempty"`
-	Corbel                  Extension            `json:"corbel,omitzero"`
+	URN                     urn.URN                `json:"urn"`
+	Custom                  bool                   `json:"custom"`
+	Delete                  bool                   `json:"delete,omitempty"`
+	ID                      string                 `json:"id,omitempty"`
+	Type                    string                 `json:"type"`
+	Inputs                  json.RawMessage        `json:"inputs,omitempty"`
+	Outputs                 json.RawMessage        `json:"outputs,omitempty"`
+	Parent                  urn.URN                `json:"parent,omitempty"`
+	Protect                 bool                   `json:"protect,omitempty"`
+	Taint                   bool                   `json:"taint,omitempty"`
+	External                bool                   `json:"external,omitempty"`
+	Dependencies            []urn.URN              `json:"dependencies,omitempty"`
+	InitErrors              []string               `json:"initErrors,omitempty"`
+	Provider                string                 `json:"provider,omitempty"`
+	PropertyDependencies    map[string][]urn.URN   `json:"propertyDependencies,omitempty"`
+	PendingReplacement      bool                   `json:"pendingReplacement,omitempty"`
+	AdditionalSecretOutputs []string               `json:"additionalSecretOutputs,omitempty"`
+	Aliases                 []urn.URN              `json:"aliases,omitempty"`
+	CustomTimeouts          storedTimeouts         `json:"customTimeouts,omitzero"`
+	ImportID                string                 `json:"importID,omitempty"`
+	RetainOnDelete          bool                   `json:"retainOnDelete,omitempty"`
+	DeletedWith             urn.URN                `json:"deletedWith,omitempty"`
+	ReplaceWith             []urn.URN              `json:"replaceWith,omitempty"`
+	Created                 time.Time              `json:"created,omitzero"`
+	Modified                time.Time              `json:"modified,omitzero"`
+	IgnoreChanges           []value.Path           `json:"ignoreChanges,omitempty"`
+	HideDiff                []value.Path           `json:"hideDiff,omitempty"`
+	ReplaceOnChanges        []value.Path           `json:"replaceOnChanges,omitempty"`
+	ReplacementTrigger      json.RawMessage        `json:"replacementTrigger,omitempty"`
+	ResourceHooks           map[HookPoint][]string `json:"resourceHooks,omitempty"`
+	Corbel                  Extension              `json:"corbel,omitzero"`
 }
 
 // storedTimeouts are in seconds.
@@ -111,6 +112,7 @@ func (r *Record) Store(codec value.Codec) (StoredRecord, error) {
 		RetainOnDelete: r.RetainOnDelete, DeletedWith: r.DeletedWith, ReplaceWith: r.ReplaceWith,
 		Created: r.Created, Modified: r.Modified, IgnoreChanges: r.IgnoreChanges, HideDiff: r.HideDiffs,
 		ReplaceOnChanges: r.ReplaceOnChanges, ReplacementTrigger: encode(r.ReplacementTrigger),
+		ResourceHooks: r.Hooks,
 		Corbel: Extension{
 			Key: r.Key, Generation: r.Generation, Follows: r.Follows, DeleteBeforeReplace: r.DeleteBeforeReplace, Package: r.Package,
 			Sources: convertMap(r.Sources, func(origin value.Origin) storedSource { return storedSource(origin) }),
@@ -212,7 +214,7 @@ func (s *StoredRecord) Load(codec value.Codec) (*Record, error) {
 		Timeouts: providers.Timeouts{
 			Create: seconds(timeouts.Create), Update: seconds(timeouts.Update), Delete: seconds(timeouts.Delete), Read: seconds(timeouts.Read),
 		},
-		Package: s.Corbel.Package, Created: s.Created, Modified: s.Modified,
+		Hooks: s.ResourceHooks, Package: s.Corbel.Package, Created: s.Created, Modified: s.Modified,
 	}
 	if problem == nil {
 		record.Native, problem = s.Corbel.Native.load(codec)

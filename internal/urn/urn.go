@@ -142,3 +142,8 @@ func (r ProviderRef) String() string {
 	}
 	return string(r.URN) + separator + r.ID
 }
+
+// Within reports whether u could be a descendant of ancestor. URNs hold ancestors' types only.
+func (u URN) Within(ancestor URN) bool {
+	return strings.HasPrefix(u.QualifiedType(), ancestor.QualifiedType()+"$")
+}

@@ -42,6 +42,16 @@ func (v Value) Revealed() Value {
 	})
 }
 
+// AsOutput marks this node as one that an SDK holds as a future, whatever its origins.
+func (v Value) AsOutput() Value {
+	v.output = true
+	return v
+}
+
+// IsOutput reports whether an SDK should get this node as a future: it was one, is unknown,
+// or came from a resource.
+func (v Value) IsOutput() bool { return v.output || v.origins != nil || v.kind == KindUnknown }
+
 // Origins are this node's own origins. The caller must not change them.
 func (v Value) Origins() []Origin {
 	if v.origins == nil {
@@ -81,13 +91,13 @@ func (v Value) Resources() []urn.URN {
 	return slices.Compact(found)
 }
 
-// WithoutOrigins returns v with no origin anywhere.
+// WithoutOrigins returns v with no origin, and no AsOutput mark, anywhere.
 func (v Value) WithoutOrigins() Value {
-	if v.visit(func(node Value) bool { return node.origins == nil }) {
+	if v.visit(func(node Value) bool { return node.origins == nil && !node.output }) {
 		return v
 	}
 	return v.Transform(func(node Value) Value {
-		node.origins = nil
+		node.origins, node.output = nil, false
 		return node
 	})
 }
@@ -95,7 +105,7 @@ func (v Value) WithoutOrigins() Value {
 // MarkedLike adds the marks of the node other to this node. Use it for a value that takes
 // other's place.
 func (v Value) MarkedLike(other Value) Value {
-	if v.origins == nil {
+	if v.output = v.output || other.output; v.origins == nil {
 		v.origins = other.origins
 		return v.SecretIf(other.secret)
 	}

@@ -38,6 +38,7 @@ type Value struct {
 	kind    Kind
 	secret  bool
 	truth   bool
+	output  bool
 	origins *[]Origin
 	text    string // a string's bytes, or a number's canonical digits
 	more    any    // []Value, []Field sorted by key, *Blob or *Ref

@@ -73,6 +73,7 @@ func (testPackage) Function(token string) (*schema.Function, error) {
 
 // fakeMonitor echoes inputs as outputs. In a preview, id, serialNumber and code are unknown.
 type fakeMonitor struct {
+	program.Monitor // YAML calls only the methods below
 	t       *testing.T
 	preview bool
 	// before runs outside the lock, and may block or fail a registration.

@@ -1,0 +1,101 @@
+package engine_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// Construct declares a component with one child, which takes the component's inputs.
+func (p *cloudProvider) Construct(ctx context.Context, monitor program.Monitor, goal program.Goal) (program.Result, error) {
+	inner := &script{Monitor: monitor, ctx: ctx}
+	self := inner.declare(program.Goal{Type: goal.Type, Name: goal.Name, Options: opts{Parent: goal.Parent}})
+	child := inner.declare(program.Goal{Type: thingType, Name: goal.Name + "-child", Custom: true, Inputs: goal.Inputs, Options: opts{Parent: self.URN}})
+	return program.Result{URN: self.URN, Outputs: props("child", child.id())}, inner.err
+}
+
+func (p *cloudProvider) Call(_ context.Context, _ program.Monitor, call program.Call) (value.Value, error) {
+	return call.Args, nil
+}
+
+func appending(text string) program.Transform {
+	return func(_ context.Context, goal program.Goal) (program.Goal, error) {
+		if goal.Custom {
+			goal.Inputs = goal.Inputs.With("trail", value.String(goal.Inputs.Get("trail").Text()+text))
+		}
+		return goal, nil
+	}
+}
+
+func TestARemoteComponentNeedsNoSlotAndTakesTransformsInOrder(t *testing.T) {
+	s := newStack(t)
+	s.up(func(p *script) {
+		p.AddTransform(appending(" stack"))
+		outer := p.declare(program.Goal{Type: "my:index:Group", Name: "outer", Options: opts{Transforms: []program.Transform{appending(" outer")}}})
+		site := p.declare(program.Goal{
+			Type: "cloud:index:Site", Name: "site", Remote: true, Options: opts{Parent: outer.URN, Transforms: []program.Transform{appending(" site")}},
+		})
+		p.thing("a-user", opts{DependsOn: urns(site)})
+		p.thing("z-user", opts{DependsOn: urns(site)})
+	}, flags{parallel: 1}).ok()
+	if trail := s.record("site-child").Inputs.Get("trail").Text(); trail != " site outer stack" {
+		t.Errorf("the transforms ran as %q", trail)
+	}
+	if calls := s.destroy().ok().calls; calls[2] != "delete site-child" {
+		t.Errorf("the calls were %q", calls)
+	}
+}
+
+func TestHooksRunAroundSteps(t *testing.T) {
+	s := newStack(t)
+	var ran []string
+	declare := func(size int) func(*script) {
+		return func(p *script) {
+			p.err = p.AddHook(program.Hook{Name: "note", Run: func(_ context.Context, call program.HookCall) (bool, error) {
+				ran = append(ran, fmt.Sprint(call.Point, " ", len(s.cloud.objects)))
+				return false, nil
+			}})
+			bound := map[state.HookPoint][]string{}
+			for _, point := range []state.HookPoint{state.BeforeCreate, state.AfterCreate, state.AfterUpdate, state.BeforeDelete, state.AfterDelete} {
+				bound[point] = []string{"note"}
+			}
+			p.thing("a", opts{Hooks: bound}, "size", size)
+			p.Finish(p.ctx)
+		}
+	}
+	s.up(declare(1)).ok()
+	s.up(declare(2)).ok()
+	s.destroy().fails("--run-program").changes()
+	s.run("destroy", declare(3), flags{runProgram: true}).ok().changes("delete a")
+	if want := []string{"BeforeCreate 0", "AfterCreate 1", "AfterUpdate 1", "BeforeDelete 1", "AfterDelete 0"}; !slices.Equal(ran, want) || s.durable.Len() > 0 {
+		t.Errorf("the hooks ran as %q, and %d records are left", ran, s.durable.Len())
+	}
+}
+
+func TestAnErrorHookCanHaveACallRepeated(t *testing.T) {
+	s := newStack(t)
+	s.cloud.after = failing("create a", errRefused)
+	s.up(func(p *script) {
+		p.err = p.AddHook(program.Hook{Name: "again", OnError: true, Run: func(_ context.Context, call program.HookCall) (bool, error) {
+			if len(call.Errors) == 2 {
+				s.cloud.after = nil
+			}
+			return true, nil
+		}})
+		p.thing("a", opts{Hooks: map[state.HookPoint][]string{state.OnError: {"again"}}})
+	}).ok().changes("create a", "create a", "create a", "delete a", "delete a")
+}
+
+func TestARefreshThatRunsTheProgramChangesNothing(t *testing.T) {
+	s := newStack(t)
+	s.up(several(1)).ok()
+	if calls := s.run("refresh", several(3), flags{runProgram: true}).ok().calls; !slices.Equal(calls, []string{"read r0"}) {
+		t.Errorf("the calls were %q", calls)
+	}
+	s.wantRecords("r0")
+}
