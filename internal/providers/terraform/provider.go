@@ -201,9 +201,9 @@ func (p *problems) checkConfig(t *typ, v value.Value, at value.Path, deprecation
 	if t.blocks && t.elem != nil && !v.IsUnknown() {
 		// Unknown elements of a set may yet merge.
 		if count := v.Len(); count < t.minItems {
-			p.add(at, "at least %d elements are required, found %d", t.minItems, count)
+			p.add(at, "expected at least %s, found %d", diag.Count(t.minItems, "element"), count)
 		} else if t.maxItems > 0 && count > t.maxItems && (t.kind != kindSet || !v.ContainsUnknown()) {
-			p.add(at, "at most %d elements are allowed, found %d", t.maxItems, count)
+			p.add(at, "expected at most %s, found %d", diag.Count(t.maxItems, "element"), count)
 		}
 	}
 	t.each(v, func(c part) {
@@ -225,7 +225,7 @@ func (p *provider) PlanConfig(ctx context.Context, request providers.ConfigReque
 	if request.FromStackConfig {
 		config = parseStructured(p.catalog.configSchema, config)
 	}
-	config, _, err := subject{p, request.URN, p.catalog.config}.validate(config, validation{
+	config, _, err := subject{p, request.URN, p.catalog.config}.validate(markCredentials(config), validation{
 		inputs: p.catalog.configSchema,
 		ask: func(config *tfplugin.DynamicValue) (reply, error) {
 			var reply tfplugin.ValidateProviderConfig_Response

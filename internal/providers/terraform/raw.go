@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -177,7 +178,7 @@ func (p *problems) fit(t *typ, v value.Value, at value.Path) value.Value {
 		}
 	}
 	if t.kind == kindTuple {
-		p.add(at, "expected a list of %d elements", len(t.items))
+		p.add(at, "expected a list of %s", diag.Count(len(t.items), "element"))
 	} else {
 		p.add(at, "expected the type %s, found %s", kindNames[t.kind], v.Kind())
 	}

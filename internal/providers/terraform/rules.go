@@ -3,6 +3,7 @@ package terraform
 import (
 	"slices"
 
+	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -84,11 +85,11 @@ func (p *problems) checkPlanned(t *typ, prior, config, planned value.Value, at v
 	case t.kind == kindSet:
 		// Elements cannot be paired, and those with computed parts may merge.
 		if !t.blocks && !config.ContainsUnknown() && !planned.ContainsUnknown() && planned.Len() != config.Len() {
-			p.add(at, "it planned %d elements where the program has %d", planned.Len(), config.Len())
+			p.add(at, "it planned %s where the program has %d", diag.Count(planned.Len(), "element"), config.Len())
 		}
 		return
 	case planned.Len() != config.Len():
-		p.add(at, "it planned %d elements where the program has %d", planned.Len(), config.Len())
+		p.add(at, "it planned %s where the program has %d", diag.Count(planned.Len(), "element"), config.Len())
 		return
 	}
 	t.each(config, func(c part) {
