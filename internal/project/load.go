@@ -153,10 +153,12 @@ func (l *loader) checkKey(field yamldoc.Field) {
 		l.report(diag.Errorf(field.KeyPos, "`plugins` is not supported").
 			WithHint("Declare providers under `packages`, or list their folders in CORBEL_PLUGIN_PATH."))
 	}
-	if slices.Contains(knownKeys, field.Key) || strings.HasPrefix(field.Key, "x-") || strings.HasPrefix(field.Key, ".") {
-		return
-	}
+	known := slices.Contains(knownKeys, field.Key)
 	switch nearest := diag.Nearest(field.Key, knownKeys); {
+	case strings.HasPrefix(field.Key, "x-"), strings.HasPrefix(field.Key, "."):
+	case IsStrayResource(field, known) && (known || nearest != "resources"):
+		l.report(StrayResourceError(field))
+	case known:
 	// Misspelled resources would all be deleted, so no anchor excuses them.
 	case holdsOnlyAnchors(field.Value) && nearest != "resources":
 	case nearest != "":
@@ -164,6 +166,25 @@ func (l *loader) checkKey(field yamldoc.Field) {
 	default:
 		l.report(diag.Warningf(field.KeyPos, "unknown key %q has no effect", field.Key).WithHint("Start it with x- to mark it as your own."))
 	}
+}
+
+// metadataKeys are read by nothing, and so would hide a resource of the same name.
+var metadataKeys = []string{"author", "license", "website", "template", "namespace", "version", "description"}
+
+// IsStrayResource reports whether a top-level key holds what looks like one resource or, if the
+// key is not known, several. Left out of the program, they would be deleted.
+func IsStrayResource(field yamldoc.Field, known bool) bool {
+	hasType := func(field yamldoc.Field) bool { return field.Value.Get("type") != nil }
+	if known {
+		return slices.Contains(metadataKeys, field.Key) && hasType(field)
+	}
+	return hasType(field) || slices.ContainsFunc(field.Value.Fields, hasType)
+}
+
+// StrayResourceError refuses a key for which IsStrayResource holds.
+func StrayResourceError(field yamldoc.Field) diag.Diagnostic {
+	return diag.Errorf(field.KeyPos, "%q looks like a resource, but is not under resources", field.Key).
+		WithHint("Check its indentation. A key of your own can start with x-.")
 }
 
 func holdsOnlyAnchors(node *yamldoc.Node) bool {

@@ -91,6 +91,10 @@ func TestProblems(t *testing.T) {
 	for text, want := range map[string]string{
 		"resource: {}":                   `Pulumi.yaml:3:1: unknown key "resource"`,
 		"resource: {a: &a {}}":           `Did you mean "resources"`,
+		"bucket: {type: a:B}":            `Pulumi.yaml:3:1: "bucket" looks like a resource`,
+		"bucket: &b {type: a:B}":         "looks like a resource",
+		"storage: {bucket: {type: a:B}}": "looks like a resource",
+		"website: {type: a:B}":           "looks like a resource",
 		"name: again":                    "duplicate key",
 		"plugins: {providers: []}":       "`plugins` is not supported",
 		"options: {parallel: 1}":         `unknown key "parallel" in options`,

@@ -55,7 +55,7 @@ func (p *parser) declareConfig(document *yamldoc.Node, config value.Value) (comp
 		sections = append(sections, document.Get("config"))
 	}
 	for _, section := range sections {
-		plain, expressions := withoutComputedDefaults(section)
+		plain, expressions := p.withoutComputedDefaults(section)
 		decls, problems := project.ParseConfigDecls(plain)
 		p.report(problems...)
 		for _, decl := range decls {
@@ -90,7 +90,7 @@ func (p *parser) declareConfig(document *yamldoc.Node, config value.Value) (comp
 }
 
 // withoutComputedDefaults takes the defaults that are expressions out of a config section.
-func withoutComputedDefaults(section *yamldoc.Node) (*yamldoc.Node, map[string]*yamldoc.Node) {
+func (p *parser) withoutComputedDefaults(section *yamldoc.Node) (*yamldoc.Node, map[string]*yamldoc.Node) {
 	if section == nil {
 		return nil, nil
 	}
@@ -98,11 +98,11 @@ func withoutComputedDefaults(section *yamldoc.Node) (*yamldoc.Node, map[string]*
 	plain.Fields = slices.Clone(section.Fields)
 	for i, field := range plain.Fields {
 		rest := *field.Value
-		if rest.Kind != yamldoc.Map && isComputed(field.Value) {
+		if rest.Kind != yamldoc.Map && p.isComputed(field.Value) {
 			expressions[field.Key], rest = field.Value, yamldoc.Node{Kind: yamldoc.Map, Pos: rest.Pos}
 		}
 		rest.Fields = slices.DeleteFunc(slices.Clone(rest.Fields), func(attribute yamldoc.Field) bool {
-			taken := (attribute.Key == "default" || attribute.Key == "value") && isComputed(attribute.Value)
+			taken := (attribute.Key == "default" || attribute.Key == "value") && p.isComputed(attribute.Value)
 			if taken {
 				expressions[field.Key] = attribute.Value
 			}
@@ -113,9 +113,11 @@ func withoutComputedDefaults(section *yamldoc.Node) (*yamldoc.Node, map[string]*
 	return &plain, expressions
 }
 
-func isComputed(node *yamldoc.Node) bool {
-	return strings.Contains(node.Text, "${") || strings.Contains(node.Text, "$$") || slices.ContainsFunc(node.Items, isComputed) ||
-		slices.ContainsFunc(node.Fields, func(f yamldoc.Field) bool { return strings.HasPrefix(f.Key, functionPrefix) || isComputed(f.Value) })
+// isComputed also holds for a secret that a compiler printed, which only an expression can mark.
+func (p *parser) isComputed(node *yamldoc.Node) bool {
+	return strings.Contains(node.Text, "${") || strings.Contains(node.Text, "$$") || slices.ContainsFunc(node.Items, p.isComputed) ||
+		p.holdsSecret(node.Text) ||
+		slices.ContainsFunc(node.Fields, func(f yamldoc.Field) bool { return strings.HasPrefix(f.Key, functionPrefix) || p.isComputed(f.Value) })
 }
 
 // guessType reads undeclared config as Pulumi YAML does, but never loses its text: a number

@@ -87,7 +87,9 @@ func (m *mapExpr) eval(s *scope) term {
 }
 
 // expr parses a node. After a mistake it returns an unknown, so that checking can go on.
-func (p *parser) expr(node *yamldoc.Node) expr {
+func (p *parser) expr(node *yamldoc.Node) expr { return p.conceal(p.unmarkedExpr(node)) }
+
+func (p *parser) unmarkedExpr(node *yamldoc.Node) expr {
 	switch node.Kind {
 	case yamldoc.String:
 		return p.interpolation(node)
@@ -132,6 +134,7 @@ func (p *parser) mapExpr(node *yamldoc.Node) expr {
 			return p.broken(node, diag.Errorf(field.KeyPos, "%s must be the only key of its map", field.Key).
 				WithHint("Check the indentation: a function's arguments go below its name."))
 		}
+		p.refuseSecret(field.Key, field.KeyPos, "this key")
 		m.entries[i] = mapEntry{key: field.Key, value: p.expr(field.Value)}
 		if strings.Contains(field.Key, "$") {
 			m.entries[i].computed = p.interpolation(&yamldoc.Node{Kind: yamldoc.String, Pos: field.KeyPos, Text: field.Key})

@@ -41,7 +41,7 @@ var functions = map[string]function{
 	"fn::split":              {"DELIMITER, STRING", split},
 	"fn::select":             {"INDEX, LIST", selectItem},
 	"fn::toJSON":             {apply: toJSON},
-	"fn::secret":             {apply: secret},
+	"fn::secret":             {apply: markSecret},
 	"fn::unsecret":           {apply: unsecret},
 	"fn::length":             {apply: length},
 	"fn::singleOrNone":       {apply: singleOrNone},
@@ -346,7 +346,7 @@ func toJSON(s *scope, c *call) term {
 	return term{Value: s.computed(value.String(string(data)), v)}
 }
 
-func secret(s *scope, c *call) term {
+func markSecret(s *scope, c *call) term {
 	t := s.bounded(c.args[0])
 	t.Value = s.computed(t.Secret())
 	if written := t.known().written; written != "" {

@@ -71,7 +71,38 @@ func (s *scope) options(b *binding) options {
 	return o.out
 }
 
+// refuseNulls reports the plain references in e that give null. A mistyped key does, and must
+// not pass for an option that was left out.
+func (o *optionReader) refuseNulls(e expr) (refused bool) {
+	switch e := e.(type) {
+	case *listExpr:
+		for _, item := range e.items {
+			refused = o.refuseNulls(item) || refused
+		}
+	case *mapExpr:
+		for _, entry := range e.entries {
+			refused = o.refuseNulls(entry.value) || refused
+		}
+	case *reference:
+		t, err := e.read(o.scope)
+		switch off := t.known().off; {
+		case err != nil, !t.IsNull(), off != "" && slices.Contains([]string{"dependsOn", "replaceWith", "deletedWith"}, o.name):
+			return false
+		case off != "":
+			o.fail(e, o.name, errOff(off))
+		default:
+			o.report(diag.Errorf(e.pos(), "%s: %s is null", o.name, e).
+				WithHint("Check its spelling: a key that a map lacks is null. To leave the option unset on purpose, use fn::expr."))
+		}
+		return true
+	}
+	return refused
+}
+
 func (o *optionReader) read() {
+	if o.refuseNulls(o.expr) {
+		return
+	}
 	switch out := &o.out; o.name {
 	case "dependsOn":
 		out.DependsOn = o.resources(true)

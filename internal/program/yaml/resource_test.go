@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -204,6 +205,23 @@ func TestBadResources(t *testing.T) {
 		t.Run(body, func(t *testing.T) {
 			fixture{main: "resources:\n  a: {type: test:Box}\n  off: {type: test:Box, when: false}\n  r: {type: test:Box, " + body + "}"}.refuse(t, ":4:…"+want)
 		})
+	}
+}
+
+func TestAnOptionCannotBeANullReference(t *testing.T) {
+	with := func(option string) fixture {
+		return fixture{main: "variables: {env: {prod: true}}\nresources:\n  off: {type: test:Box, when: false}\n  r: {type: test:Box, options: {" + option + "}}"}
+	}
+	for _, name := range resourceOptions {
+		if !slices.Contains([]string{"version", "pluginDownloadURL", "envVarMappings"}, name) {
+			with(name+`: "${env.prdo}"`).refuse(t, name+": ${env.prdo} is null")
+		}
+	}
+	with(`dependsOn: ["${env.prdo}"]`).refuse(t, "is null")
+	with(`customTimeouts: {create: "${env.prdo}"}`).refuse(t, "is null")
+	with(`protect: "${off}"`).refuse(t, "is off")
+	for _, option := range []string{`protect: null`, `protect: {fn::expr: "null"}`, `dependsOn: ["${off}"]`, `deletedWith: "${off}"`} {
+		expect(t, option, with(option).succeed(t).goals["r"].Protect, nil)
 	}
 }
 

@@ -90,8 +90,13 @@ func checkOwnProgram(proj *project.Project) diag.List {
 	if slices.ContainsFunc(programKeys, func(key string) bool { return proj.Document.Get(key) != nil }) {
 		return nil
 	}
-	if misnamed := filepath.Join(proj.ProgramDir, "Main.yml"); present(misnamed) {
-		return diag.List{diag.Errorf(diag.Pos{File: displayName(proj, misnamed)}, "this file is not read").WithHint("Rename it to Main.yaml.")}
+	entries, _ := os.ReadDir(proj.ProgramDir) // loading the project has reported a folder that is missing
+	for _, entry := range entries {
+		if stem, _, _ := strings.Cut(entry.Name(), "."); strings.EqualFold(stem, "main") && !entry.IsDir() {
+			return diag.List{diag.Errorf(diag.Pos{File: displayName(proj, filepath.Join(proj.ProgramDir, entry.Name()))}, "this file is not read").
+				WithHint("Rename it to Main.yaml if it is YAML or JSON; another language needs runtime.options.compiler. " +
+					"For a program with no resources, write `resources: {}` in the project file.")}
+		}
 	}
 	if main := proj.Document.Get("main"); proj.ProgramDir != proj.Dir && main != nil && present(proj.ProgramDir) {
 		return diag.List{diag.Errorf(main.Pos, "the folder that main names holds no Main.yaml or Main.json")}
@@ -103,14 +108,17 @@ func checkOwnProgram(proj *project.Project) diag.List {
 func (p *parser) checkTopLevel(document *yamldoc.Node) {
 	known := slices.Concat(programKeys, descriptiveKeys, []string{"config"})
 	for _, field := range document.Fields {
-		nearest := diag.Nearest(field.Key, known)
+		nearest, isKnown := diag.Nearest(field.Key, known), slices.Contains(known, field.Key)
 		switch {
 		case field.Key == "name" && field.Value.Text != p.project.Name:
 			p.report(diag.Warningf(field.KeyPos, "this name has no effect: the project is named %q", p.project.Name))
 		case field.Key == "runtime" && field.Value.Text != "yaml", slices.Contains(projectKeys, field.Key):
 			p.report(diag.Errorf(field.KeyPos, "%q would be ignored here", field.Key).
 				WithHint("It belongs in %s.", filepath.Base(p.project.File)))
-		case slices.Contains(known, field.Key), strings.HasPrefix(field.Key, "x-"), strings.HasPrefix(field.Key, "."):
+		case strings.HasPrefix(field.Key, "x-"), strings.HasPrefix(field.Key, "."):
+		case project.IsStrayResource(field, isKnown) && (isKnown || nearest != "resources"):
+			p.report(project.StrayResourceError(field))
+		case isKnown:
 		case nearest != "":
 			p.report(diag.Errorf(field.KeyPos, "unknown key %q", field.Key).WithHint("Did you mean %q? A key of your own can start with x-.", nearest))
 		case !field.Value.Anchored:

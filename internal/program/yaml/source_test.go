@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,7 +56,7 @@ func TestCompilerRunsOnce(t *testing.T) {
 	preview, update := &fakeMonitor{t: t, preview: true}, &fakeMonitor{t: t}
 	expect(t, "error", errors.Join(p.Run(t.Context(), preview), p.Run(t.Context(), update)), nil)
 	expect(t, "second outputs", show(update.outputs), show(preview.outputs))
-	expect(t, "outputs", show(update.outputs.Without("pid")), `{config:{shop:password:"hunter2-canary"},stack:"dev"}`)
+	expect(t, "outputs", show(update.outputs.Without("pid")), `{config:{shop:password:secret("hunter2-canary")},stack:"dev"}`)
 	expectProblems(t, preview, "working")
 	expect(t, "severity", preview.problems[0].Severity, diag.Debug)
 }
@@ -71,6 +72,30 @@ func TestCompilerProblems(t *testing.T) {
 		{"tool 'open", "", "unclosed quote"},
 	} {
 		fixture{files: compiledBy(c.command, c.rest)}.refuse(t, c.want)
+	}
+}
+
+func TestSecretsThatACompilerPrints(t *testing.T) {
+	printing := func(output string) fixture {
+		return fixture{
+			files:  compiledBy(fakeCompiler(t, strings.ReplaceAll(output, "PW", "${PW}"), "", "ok"), ""),
+			config: map[string]value.Value{"shop:pin": value.String("4711").Secret()},
+		}
+	}
+	t.Setenv("PW", password)
+	t.Setenv("REF", "${pulumi.stack}")
+	outputs := printing(`{config: {d: {default: PW}}, outputs: {a: x-PW, b: [4711, open], c: "PW-$REF", d: {fn::expr: d}, e: {fn::expr: "\"PW\""}}}`).succeed(t).outputs
+	expect(t, "outputs", strings.ReplaceAll(show(outputs), password, "PW"),
+		`{a:secret("x-PW"),b:[secret(4711),"open"],c:secret("PW-dev"),d:secret("PW"),e:secret("PW")}`)
+	for _, output := range []string{
+		"resources: {PW: {type: test:Box}}",
+		"resources: {a: {type: test:Box, name: PW}}",
+		"resources: {a: {type: test:Box, forEach: [PW]}}",
+		"resources: {a: {type: test:Box, properties: {tags: {PW: x}}}}",
+		"resources: {a: {type: test:Box, options: {pluginDownloadURL: PW}}}",
+		"outputs: {PW: 1}",
+	} {
+		printing(output).refuse(t, "secret")
 	}
 }
 
@@ -123,14 +148,18 @@ func TestWhichFileIsTheProgram(t *testing.T) {
 		expect(t, "program", fixture{files: files}.succeed(t).outputs.Get("from").Text(), want)
 	}
 	for want, files := range map[string]map[string]string{
-		"must be a map":              {"Main.yaml": "# nothing\n"},
-		"Rename it to Main.yaml":     {"Main.yml": "{}"},
-		"holds no Main.yaml":         {"Pulumi.yaml": header + "main: infra", "infra/f": ""},
-		`"outputs" would be ignored`: {"Pulumi.yaml": header + "outputs: {}", "Main.yaml": "{}"},
-		"requiredVersion":            {"Main.yaml": "pulumi: {requiredVersion: '>=99.0.0'}"},
-		`"pulumi" is reserved`:       {"Main.yaml": "variables: {pulumi: 1}"},
-		"would not reach":            {"Main.yaml": "config: {test:region: eu}"},
-		"same name as the config":    {"Pulumi.yaml": header + "config: {a: 1}\nvariables: {a: 2}"},
+		"must be a map":                   {"Main.yaml": "# nothing\n"},
+		"Rename it to Main.yaml":          {"Main.yml": "{}"},
+		"MAIN.YML: this file is not read": {"MAIN.YML": "{}"},
+		"main.cue: this file is not read": {"main.cue": "{}"},
+		`"a" looks like a resource`:       {"Main.yaml": "resources:\na: &a {type: test:Box}"},
+		`"version" looks like a resource`: {"Main.yaml": "resources:\nversion: {type: test:Box}"},
+		"holds no Main.yaml":              {"Pulumi.yaml": header + "main: infra", "infra/f": ""},
+		`"outputs" would be ignored`:      {"Pulumi.yaml": header + "outputs: {}", "Main.yaml": "{}"},
+		"requiredVersion":                 {"Main.yaml": "pulumi: {requiredVersion: '>=99.0.0'}"},
+		`"pulumi" is reserved`:            {"Main.yaml": "variables: {pulumi: 1}"},
+		"would not reach":                 {"Main.yaml": "config: {test:region: eu}"},
+		"same name as the config":         {"Pulumi.yaml": header + "config: {a: 1}\nvariables: {a: 2}"},
 	} {
 		fixture{files: files}.refuse(t, want)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/value"
 	"github.com/corbel-iac/corbel/internal/yamldoc"
 )
@@ -44,6 +45,7 @@ type parser struct {
 	*template
 	project  *project.Project
 	problems diag.List
+	printed  secret.Set // the secrets that a compiler was given
 
 	names  map[string]*declaration // what a reference can start with
 	config map[string]*declaration
@@ -65,6 +67,9 @@ func parse(document *yamldoc.Node, options Options, info program.Info) *parser {
 		project:  options.Project,
 		names:    map[string]*declaration{}, config: map[string]*declaration{}, stacks: map[string]*declaration{},
 	}
+	if p.project.Runtime.Compiler != "" {
+		p.printed.Add(options.Config)
+	}
 	if document != p.project.Document {
 		p.checkTopLevel(document)
 	}
@@ -85,6 +90,7 @@ func parse(document *yamldoc.Node, options Options, info program.Info) *parser {
 	var bodies []body
 	for _, kind := range []declarationKind{variableKind, resourceKind, outputKind} {
 		for _, field := range p.entries(document.Get(string(kind)+"s"), string(kind)+"s") {
+			p.refuseSecret(field.Key, field.KeyPos, "this name")
 			bodies = append(bodies, body{p.declare(kind, field.Key, field.KeyPos), field.Value})
 		}
 	}
@@ -194,5 +200,6 @@ func (p *parser) literal(node *yamldoc.Node, what string) string {
 		p.report(diag.Errorf(node.Pos, "%s must be plain text, not an expression", what))
 		return ""
 	}
+	p.refuseSecret(node.Text, node.Pos, what)
 	return node.Text
 }
