@@ -137,6 +137,8 @@ type Summary struct {
 	Duration time.Duration
 	// Refreshed says whether the world was read first.
 	Refreshed bool
+	// Unsaved says that the store stopped taking entries, so that some steps may not be recorded.
+	Unsaved bool
 	// Steps are those that succeeded, in an order that does not depend on timing: refreshes,
 	// then declared resources with dependencies first, then deletes with dependents first.
 	Steps []*Step

@@ -29,14 +29,16 @@ type Update struct {
 	Message     string            `json:"message,omitempty"`
 	Environment map[string]string `json:"environment,omitempty"`
 	// Config is a stored value, with its secrets under the data key.
-	Config    json.RawMessage `json:"config,omitempty"`
-	Start     time.Time       `json:"start"`
-	End       time.Time       `json:"end,omitzero"`
-	Result    string          `json:"result"`
-	Changes   map[string]int  `json:"changes,omitempty"`
-	Resources int             `json:"resources"`
-	After     store.Seq       `json:"after"`
-	Last      store.Seq       `json:"last"`
+	Config json.RawMessage `json:"config,omitempty"`
+	Start  time.Time       `json:"start"`
+	End    time.Time       `json:"end,omitzero"`
+	Result string          `json:"result"`
+	// Cancelled says that an update failed because it was asked to stop.
+	Cancelled bool           `json:"cancelled,omitempty"`
+	Changes   map[string]int `json:"changes,omitempty"`
+	Resources int            `json:"resources"`
+	After     store.Seq      `json:"after"`
+	Last      store.Seq      `json:"last"`
 }
 
 // History lists at most limit updates, newest first; 0 is no limit.
@@ -108,6 +110,9 @@ func (w *Writer) open(update Update, config value.Value, current *state.State) (
 	w.update = update
 	return update.batch()
 }
+
+// NoteCancelled has Finish record that the open update was asked to stop.
+func (w *Writer) NoteCancelled() { w.update.Cancelled = true }
 
 // Finish waits for every entry and closes the update. current is the state after them.
 func (w *Writer) Finish(ctx context.Context, succeeded bool, changes map[string]int, current *state.State) error {

@@ -75,14 +75,14 @@ func (w *Writer) send(ctx context.Context, results []sentResult, sent []lateResu
 		return savedNowhere(sent, err)
 	}
 	if err = w.Store.Post(ctx, w.Stack.ID, data); err == nil {
-		w.Report(diag.Warningf(diag.Pos{}, "the results of %d operations are in the stack's inbox; the next update records them", len(sent)))
+		w.Report(diag.Warningf(diag.Pos{}, "the stack's inbox holds the outcome of %s; the next update records it", diag.Count(len(sent), "operation")))
 		return nil
 	}
 	name := fmt.Sprintf("corbel-results-%s-%s-%s.json", w.Stack.Name, time.Now().UTC().Format("20060102T150405"), strings.ToLower(rand.Text()[:8]))
 	for _, dir := range w.RescueDirs {
 		path := filepath.Join(dir, name)
 		if err = errors.Join(os.MkdirAll(dir, 0o700), atomicfile.Write(path, data, 0o600)); err == nil {
-			return diag.Errorf(diag.Pos{}, "the results of %d operations could not be stored, and are in an encrypted file", len(sent)).
+			return diag.Errorf(diag.Pos{}, "the outcome of %s could not be stored, and is in an encrypted file", diag.Count(len(sent), "operation")).
 				WithHint("When the store works again, run `corbel recover --from %s`.", path)
 		}
 	}
@@ -97,7 +97,7 @@ func savedNowhere(results []lateResult, cause error) error {
 			fmt.Fprintf(&made, "\n  %s was created with the ID %s", result.entry.Put[0].URN, result.entry.Put[0].ID)
 		}
 	}
-	return fmt.Errorf("the results of %d operations could be saved nowhere, and they stay in doubt: %w%s", len(results), cause, made.String())
+	return fmt.Errorf("the outcome of %s could be saved nowhere, and stays in doubt: %w%s", diag.Count(len(results), "operation"), cause, made.String())
 }
 
 func (w *Writer) readInbox(ctx context.Context, current *state.State) error {
@@ -108,7 +108,7 @@ func (w *Writer) readInbox(ctx context.Context, current *state.State) error {
 	for _, waiting := range letters {
 		count, err := w.takeIn(ctx, waiting.Data, []int64{waiting.ID}, current)
 		if count > 0 {
-			w.Report(diag.Diagnostic{Severity: diag.Info, Message: fmt.Sprintf("Recorded %d results that an earlier run could not save.", count)})
+			w.Report(diag.Diagnostic{Severity: diag.Info, Message: fmt.Sprintf("Recorded %s that an earlier run could not save.", diag.Count(count, "result"))})
 		}
 		if failure := w.Flush(); failure != nil {
 			return failure

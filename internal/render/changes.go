@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/diff"
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/schema"
@@ -148,7 +149,7 @@ func textLines(all []diff.Line, p painter) (lines []string) {
 			symbol, tint := diffLook(line.Op)
 			lines = append(lines, p.paint(tint, symbol+" "+Clean(line.Text)))
 		} else if skipped++; !far(i + 1) {
-			lines, skipped = append(lines, p.paint(dim, fmt.Sprintf("  (%d unchanged lines)", skipped))), 0
+			lines, skipped = append(lines, p.paint(dim, fmt.Sprintf("  (%s)", diag.Count(skipped, "unchanged line")))), 0
 		}
 	}
 	return lines

@@ -138,7 +138,11 @@ func (p *progress) count(s *event.Step, secondHalf bool) {
 	if s.Op == event.CreateReplacement {
 		p.counts[event.Replace]++
 	} else if s.Op != event.DeleteReplaced || (!secondHalf && !s.DeleteFirst) {
-		p.counts[s.Op]++
+		op := s.Op
+		if isForgotten(s) {
+			op = forget
+		}
+		p.counts[op]++
 	}
 }
 

@@ -67,7 +67,7 @@ func stepLook(s *event.Step) look {
 		return look{"~", cyan, "protect", "protecting", "protected"}
 	case s.Op == event.Same && changesProtection(s):
 		return look{"~", cyan, "unprotect", "unprotecting", "unprotected"}
-	case s.Retained && (s.Op == event.Delete || s.Op == event.DeleteReplaced):
+	case isForgotten(s):
 		l.planned, l.doing, l.done = "forget (retained)", "forgetting", "forgotten (retained)"
 	case isReplacement(s) && s.DeleteFirst:
 		l.symbol, l.color = "-+", magenta

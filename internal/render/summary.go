@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -44,10 +45,29 @@ func (t *tally) addLook(n int, l look, preview bool) {
 
 func (t *tally) String() string { return strings.Join(t.phrases, ", ") }
 
+// forget is counted, in text only, in place of a delete that leaves the object alone.
+const forget event.Op = "forget"
+
+func isForgotten(s *event.Step) bool {
+	return s.Retained && !s.Refresh && (s.Op == event.Delete || s.Op == event.DeleteReplaced)
+}
+
+func textCounts(s *event.Summary) map[event.Op]int {
+	counts := map[event.Op]int{}
+	maps.Copy(counts, s.Changes)
+	for _, step := range s.Steps {
+		if isForgotten(step) {
+			counts[step.Op]--
+			counts[forget]++
+		}
+	}
+	return counts
+}
+
 // addChanges adds every count but that of unchanged resources.
 func (p *progress) addChanges(t *tally, counts map[event.Op]int) {
 	for _, op := range []event.Op{
-		event.Create, event.Update, event.Replace, event.Delete, event.Import, event.Read, event.Discard, event.Skip,
+		event.Create, event.Update, event.Replace, event.Delete, forget, event.Import, event.Read, event.Discard, event.Skip,
 	} {
 		n, l := counts[op], opLook(op)
 		if op == event.Delete {
@@ -55,6 +75,9 @@ func (p *progress) addChanges(t *tally, counts map[event.Op]int) {
 		}
 		if p.began.Kind == event.KindRefresh {
 			l = refreshLook(op)
+		}
+		if op == forget {
+			l = look{color: opLook(event.Delete).color, planned: "forget", done: "forgotten"}
 		}
 		t.addLook(n, l, p.began.Preview)
 	}
@@ -78,7 +101,7 @@ func (p *progress) totals(now time.Time) string {
 // summaryLine says how a pass ended.
 func (p *progress) summaryLine(s *event.Summary) string {
 	t := &tally{painter: painter(p.options.Color)}
-	p.addChanges(t, s.Changes)
+	p.addChanges(t, textCounts(s))
 	unchanged := s.Changes[event.Same] - p.addRecordChanges(t, s)
 	changes := len(t.phrases) > 0
 	p.addFailures(t)
@@ -139,6 +162,8 @@ func (p *progress) consequence(s *event.Summary, changes bool) string {
 		return "The list above may be incomplete. Nothing was changed."
 	case s.Preview:
 		return "Nothing was changed."
+	case s.Unsaved && (p.attempted || p.changed):
+		return "The state could not be saved, and may lack some of the changes."
 	case p.inDoubt > 0 || (p.attempted && len(p.calls) > 0):
 		return "Some changes may have happened: their outcome is unknown."
 	case p.changed:

@@ -83,7 +83,7 @@ Outputs:
    - gone: 2
    ~ url: "a" => (known after apply)
 
-Preview: 1 to create, 2 to replace, 2 to delete, 1 read, 1 drifted, 1 gone, 1 to rename, 2 unchanged (1.2s)
+Preview: 1 to create, 2 to replace, 1 to delete, 1 to forget, 1 read, 1 drifted, 1 gone, 1 to rename, 2 unchanged (1.2s)
 Nothing was refreshed; add --refresh to see changes made outside Corbel.
 `)
 	all := pass(t, Options{ShowSames: true, ShowReads: true, ShowSecrets: true, SuppressOutputs: true}, s)
@@ -229,6 +229,20 @@ func TestARunThatStopsSaysWhatChanged(t *testing.T) {
 		if !strings.HasSuffix(out, "\n"+test.want+"\n") {
 			t.Errorf("got:\n%swant the last line %q", out, test.want)
 		}
+	}
+}
+
+func TestUnsavedChangesAreNotCalledRecorded(t *testing.T) {
+	gone := step(event.Delete, "logs", `{}`, `null`, func(s *event.Step) { s.Retained = true })
+	ended := summary(false, gone)
+	ended.Outcome, ended.Unsaved = event.Failed, true
+	out, _ := display(t, Options{}, func(text *Text) {
+		text.Handle(began(false))
+		text.Handle(event.StepEnded{Step: gone})
+		text.Handle(event.Ended{Summary: ended})
+	})
+	if want := "Update failed: 1 forgotten (1.2s). The state could not be saved"; !strings.Contains(out, want) {
+		t.Errorf("want %q in:\n%s", want, out)
 	}
 }
 
