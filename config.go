@@ -30,7 +30,8 @@ type ConfigValue struct {
 	// Type is "string", "bool", "int", "float" or "json". Without one, text stays text, except
 	// that booleans and integers are recognised inside a path.
 	Type string
-	// Guard refuses text that looks like a secret and would be stored in clear.
+	// Guard keeps a key that is stored as a secret one, and refuses text that looks like a
+	// secret and would be stored in clear.
 	Guard bool
 }
 
@@ -107,6 +108,7 @@ func (s *Stack) GetConfig(key ConfigKey) (Value, error) {
 func (s *Stack) SetConfig(values ...ConfigValue) error {
 	return s.editConfig(func() error {
 		for _, given := range values {
+			given.Secret = given.Secret || given.Guard && s.isSecretConfig(given.ConfigKey)
 			v, err := given.parse()
 			if err != nil {
 				return fmt.Errorf("%s: %w", given.Key, err)
@@ -114,9 +116,8 @@ func (s *Stack) SetConfig(values ...ConfigValue) error {
 			if err := s.setConfig(given.ConfigKey, v); err != nil {
 				return err
 			}
-			if given.Guard && looksSecret(given.Key, given.Text) && !s.isSecretConfig(given.ConfigKey) {
-				return diag.Errorf(diag.Pos{}, "the value of %s looks like a secret", given.Key).
-					WithHint("Add --secret to encrypt it, or --plaintext to store it in clear.")
+			if err := given.checkClear(); err != nil && !s.isSecretConfig(given.ConfigKey) {
+				return err
 			}
 		}
 		return nil
@@ -124,10 +125,19 @@ func (s *Stack) SetConfig(values ...ConfigValue) error {
 }
 
 func (s *Stack) isSecretConfig(key ConfigKey) bool {
-	fullKey, rest, _ := config.ParseKey(s.Project(), key.Key, key.Path) // it has just been set
+	fullKey, rest, _ := config.ParseKey(s.Project(), key.Key, key.Path) // setting a bad key reports it
 	values, _ := s.config.Values(secret.Locked)
 	stored, _ := values.At(append(value.KeyPath(fullKey), rest...))
 	return stored.ContainsSecret()
+}
+
+// checkClear says why the value must not be stored in clear.
+func (c ConfigValue) checkClear() error {
+	if !c.Guard || c.Secret || !looksSecret(c.Key, c.Text) {
+		return nil
+	}
+	return diag.Errorf(diag.Pos{}, "the value of %s looks like a secret", c.Key).
+		WithHint("Set it with `corbel config set`, adding --secret to encrypt it or --plaintext to store it in clear.")
 }
 
 // looksSecret guesses that text is random, and that its key names a credential. Text that

@@ -124,14 +124,19 @@ func (s *Stack) RenameResource(ctx context.Context, name, newName string) error 
 	return s.edit(ctx, editKind, "rename "+name+" to "+newName, func(current *state.State) (journal.Edit, error) {
 		from, err := resolve(current.Records(), name)
 		to := from.WithName(newName)
+		records := slices.Clone(current.Records())
+		for _, operation := range current.Pending() {
+			records = append(records, operation.Record)
+		}
+		namesake := slices.IndexFunc(records, func(record *state.Record) bool { return record.URN.Name() == newName })
 		switch {
 		case err != nil:
 		case newName == "":
 			err = errors.New("a resource's name cannot be empty")
 		case from.Type() == urn.StackType:
 			err = errors.New("the root resource is named after the stack: use `corbel stack rename`")
-		case len(current.Generations(to)) > 0 || slices.ContainsFunc(current.Pending(), func(o *state.Operation) bool { return o.Record.URN == to }):
-			err = fmt.Errorf("%s exists already", to)
+		case namesake >= 0:
+			err = fmt.Errorf("a resource of that name exists already: %s", records[namesake].URN)
 		}
 		// The fold leads every edge, and any old object, to a live record's new name.
 		var entry state.Entry

@@ -72,7 +72,9 @@ type Update struct {
 	Kind    string
 	Message string
 	// Result is "succeeded", "failed" or "in-progress". End is zero if the run never ended.
-	Result      string
+	Result string
+	// Cancelled says that a failed run was asked to stop.
+	Cancelled   bool
 	Start, End  time.Time
 	Changes     map[string]int
 	Environment map[string]string
@@ -101,7 +103,7 @@ func (s *Stack) History(ctx context.Context, limit int, secrets bool) ([]Update,
 		}
 		updates[i] = Update{
 			Number: update.Number, Kind: update.Kind, Message: update.Message, Result: update.Result, Start: update.Start, End: update.End,
-			Changes: update.Changes, Environment: update.Environment,
+			Changes: update.Changes, Environment: update.Environment, Cancelled: update.Cancelled,
 		}
 		if updates[i].Config, err = (value.Codec{Cipher: cipher}).Decode(update.Config); err != nil {
 			return nil, err

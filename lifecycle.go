@@ -6,20 +6,17 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/corbel-iac/corbel/internal/atomicfile"
 	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/store"
-	"github.com/corbel-iac/corbel/internal/urn"
 )
 
 // InitOptions say how to create a stack.
@@ -45,8 +42,8 @@ func (w *Workspace) InitStack(ctx context.Context, name string, options InitOpti
 		return nil, err
 	}
 	switch err := s.find(ctx); {
-	case err == nil && (!options.Force || s.checkIdentity(true) == nil):
-		return nil, errors.Join(fmt.Errorf("stack '%s' already exists", s.Name()), s.checkIdentity(true))
+	case err == nil && (!options.Force || s.checkIdentity(ctx, true) == nil):
+		return nil, errors.Join(fmt.Errorf("stack '%s' already exists", s.Name()), s.checkIdentity(ctx, true))
 	case err == nil:
 		s.bindConfig()
 		if err := s.config.Save(); err != nil {
@@ -57,7 +54,7 @@ func (w *Workspace) InitStack(ctx context.Context, name string, options InitOpti
 		return nil, err
 	case s.config.Settings().StackID != "" && !options.Force:
 		return nil, diag.Errorf(s.config.Pos(""), "this file belongs to a stack (id %s) that this store does not have under that name", s.config.Settings().StackID).
-			WithHint("A new stack would create everything again. %s", lostStackAdvice(s.Name()+" --force"))
+			WithHint("A new stack would create everything again. %s", cmp.Or(s.adviseOnOwner(ctx), lostStackAdvice(s.Name()+" --force")))
 	default:
 		if err := s.create(ctx, strings.ToLower(rand.Text()), options.SecretsProvider, secret.Provider{}); err != nil {
 			return nil, err
@@ -224,66 +221,4 @@ func (s *Stack) reselect(from, to string) error {
 		return err
 	}
 	return choice.Set(to)
-}
-
-// Rename gives the stack, its config file and the URNs of its resources a new name.
-func (s *Stack) Rename(ctx context.Context, name string) error {
-	if err := s.requireProject(); err != nil {
-		return err
-	}
-	parsed, err := s.workspace.parseStackName(name)
-	if err != nil {
-		return err
-	}
-	if parsed.project != s.stored.Project {
-		return errors.New("a stack cannot be renamed into another project")
-	}
-	if _, err := s.store.Find(ctx, parsed.project, parsed.name); err == nil {
-		return fmt.Errorf("stack '%s' already exists", parsed.name)
-	}
-	// The file is copied first and removed last, so that the stack never lacks its config.
-	copied, err := s.copyConfigFile(parsed.name)
-	if err != nil {
-		return err
-	}
-	was := s.Name()
-	err = s.edit(ctx, "rename", "rename from "+was, func(current *state.State) (journal.Edit, error) {
-		renamed := s.stored
-		renamed.Name = parsed.name
-		entry := current.Snapshot().Renamed(func(u urn.URN) urn.URN { return u.InStack(parsed.name, parsed.project) })
-		return journal.Edit{Entries: []state.Entry{entry}, Stack: &renamed}, nil
-	})
-	if err != nil {
-		if copied != "" {
-			err = errors.Join(err, os.Remove(copied))
-		}
-		return err
-	}
-	if copied != "" {
-		err = os.Remove(s.configPath)
-	}
-	reopened, openErr := s.workspace.Stack(ctx, parsed.name, StackOptions{})
-	if openErr == nil {
-		*s = *reopened
-	}
-	return errors.Join(err, openErr, s.reselect(was, parsed.name))
-}
-
-func (s *Stack) copyConfigFile(name string) (string, error) {
-	path, err := s.project.StackFile(name)
-	if err != nil {
-		return "", err
-	}
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("%s exists already: move it away first", path)
-	}
-	if !s.config.Exists() {
-		return "", nil
-	}
-	path = strings.TrimSuffix(path, filepath.Ext(path)) + filepath.Ext(s.configPath)
-	data, err := os.ReadFile(s.configPath)
-	if err != nil {
-		return "", err
-	}
-	return path, atomicfile.Write(path, data, 0o644)
 }

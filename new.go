@@ -51,6 +51,11 @@ func New(ctx context.Context, options Options, wanted NewOptions) (Template, err
 	if !utf8.ValidString(wanted.Description) {
 		return template, errors.New("the description is not valid UTF-8")
 	}
+	for _, setting := range wanted.Config {
+		if err := setting.checkClear(); err != nil {
+			return template, err
+		}
+	}
 	files, err := template.Files(wanted.Name, cmp.Or(wanted.Description, template.Description))
 	if err := errors.Join(err, project.ValidName(wanted.Name)); err != nil {
 		return template, err

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/engine"
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/state"
@@ -32,7 +33,7 @@ func (s *Stack) Recover(ctx context.Context, options RecoverOptions) (remaining 
 	err = s.withLease(ctx, key, false, func(writer *journal.Writer, current *state.State) error {
 		if options.Results != nil {
 			count, err := writer.Recover(ctx, options.Results, current)
-			s.workspace.inform("Recorded %d results.", count)
+			s.workspace.inform("Recorded %s.", diag.Count(count, "result"))
 			if err != nil {
 				return fmt.Errorf("reading the saved results: %w", err)
 			}

@@ -77,6 +77,8 @@ func (o RunOptions) check(kind event.Kind) error {
 	switch {
 	case o.PreviewOnly && o.SkipPreview:
 		return errors.New("a run cannot both skip its preview and stop after it")
+	case o.SkipPreview && o.ExpectNoChanges && kind == event.KindDestroy:
+		return errors.New("a destroy that expects no changes needs its preview, or it would delete everything first")
 	case len(o.Replace) > 0 && kind != event.KindUpdate:
 		return fmt.Errorf("a %s replaces nothing", kind)
 	case o.Parallel < 0:
@@ -105,6 +107,13 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	engineOptions.Program = yaml.New(yaml.Options{
 		Project: s.project, Config: settings, Problems: problems, Env: s.workspace.options.Env, Cwd: s.project.ProgramDir,
 	})
+	var writer *journal.Writer
+	engineOptions.Events = func(e event.Event) {
+		if ended, ok := e.(event.Ended); ok && writer != nil {
+			ended.Summary.Unsaved = writer.Flush() != nil
+		}
+		s.workspace.emit(e)
+	}
 	running := engine.New(engineOptions)
 	defer func() { err = errors.Join(err, running.Close()) }()
 
@@ -113,6 +122,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		if err != nil {
 			return nil, err
 		}
+		s.warnOfMissingConfig(kind, current)
 		outcome := running.Preview(ctx, current)
 		return outcome.Summary, verdict(outcome, options, true)
 	}
@@ -134,7 +144,19 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
+	s.warnOfMissingConfig(kind, current)
 	return s.change(ctx, running, writer, current, options)
+}
+
+// warnOfMissingConfig catches a folder that shares only its project's name with the stack:
+// making a stack always writes its config file.
+func (s *Stack) warnOfMissingConfig(kind event.Kind, current *state.State) {
+	if kind != event.KindUpdate || s.config.Exists() || !slices.ContainsFunc(current.Records(), (*state.Record).HasObject) {
+		return
+	}
+	s.workspace.report(diag.Warningf(s.config.Pos(""), "stack '%s' has resources, but its config file is missing: this is not the folder that made it", s.Name()).
+		WithHint("This run has none of the stack's config, and deletes what this folder's program does not declare. " +
+			"Restore the file, or give this project another name."))
 }
 
 func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *journal.Writer, current *state.State, options RunOptions) (*Summary, error) {
@@ -171,6 +193,9 @@ func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *jour
 	if writer.Flush() != nil { // the run has reported why
 		return outcome.Summary, failure
 	}
+	if outcome.Summary.Outcome == event.Cancelled {
+		writer.NoteCancelled()
+	}
 	succeeded := outcome.Summary.Outcome == event.Succeeded
 	return outcome.Summary, errors.Join(failure, writer.Finish(context.WithoutCancel(ctx), succeeded, changes, current))
 }
@@ -182,6 +207,9 @@ func verdict(outcome engine.Outcome, options RunOptions, last bool) error {
 		return &RunError{problems: outcome.Problems, Cancelled: summary.Outcome == event.Cancelled}
 	}
 	if last && len(outcome.Doubts) > 0 {
+		if len(outcome.Doubts) == 1 {
+			return errors.New("1 of the stack's resources is in doubt; `corbel recover` lists it")
+		}
 		return fmt.Errorf("%d of the stack's resources are in doubt; `corbel recover` lists them", len(outcome.Doubts))
 	}
 	for op, count := range summary.Changes {

@@ -120,7 +120,7 @@ func (w *Workspace) Stack(ctx context.Context, name string, options StackOptions
 	if err := s.find(ctx); err != nil {
 		return nil, err
 	}
-	return s, s.checkIdentity(options.ConfigFile == "")
+	return s, s.checkIdentity(ctx, options.ConfigFile == "")
 }
 
 func (w *Workspace) knownStacks(ctx context.Context) (files, stored []string, err error) {
@@ -206,11 +206,11 @@ func (s *Stack) find(ctx context.Context) error {
 		arguments += " --force"
 	}
 	problem.Pos, problem.Message = s.config.Pos(""), problem.Message+", although it has this config file"
-	return missingStack{problem.WithHint("%s", lostStackAdvice(arguments))}
+	return missingStack{problem.WithHint("%s", cmp.Or(s.adviseOnOwner(ctx), lostStackAdvice(arguments)))}
 }
 
 // checkIdentity stops a config file from being applied to another stack of the same name.
-func (s *Stack) checkIdentity(ownFile bool) error {
+func (s *Stack) checkIdentity(ctx context.Context, ownFile bool) error {
 	if s.config == nil {
 		return nil
 	}
@@ -223,8 +223,9 @@ func (s *Stack) checkIdentity(ownFile bool) error {
 	url, _ := s.workspace.BackendURL()
 	return diag.Errorf(s.config.Pos(""), "this file belongs to another stack (id %s) than the '%s' in the store %s (id %s)",
 		cmp.Or(settings.StackID, "unknown"), s.Name(), url, s.stored.ID).
-		WithHint("If its state is in another store, run `corbel login URL`. %s To tie the file to this store's stack, run `corbel stack init %s --force`.",
-			adoptAdvice, s.Name())
+		WithHint("%s", cmp.Or(s.adviseOnOwner(ctx), fmt.Sprintf(
+			"If its state is in another store, run `corbel login URL`. %s To tie the file to this store's stack, run `corbel stack init %s --force`.",
+			adoptAdvice, s.Name())))
 }
 
 // StackSummary is a stack in a list.

@@ -45,7 +45,8 @@ type ImportOptions struct {
 	Stack string
 	// Source names the export in messages.
 	Source string
-	// Force accepts the export of a stack with another name, and renames its resources.
+	// Force accepts the export of a stack with another name, and renames its resources. It also
+	// accepts one that lacks a protected object.
 	Force bool
 }
 
@@ -83,7 +84,9 @@ func (w *Workspace) Import(ctx context.Context, from io.Reader, options ImportOp
 		return u.InStack(s.Name(), s.Project())
 	})
 	return s, s.edit(ctx, importKind, "", func(current *state.State) (journal.Edit, error) {
-		s.warnOfForgotten(current, entry)
+		if err := s.checkForgotten(current, entry, options.Force); err != nil {
+			return journal.Edit{}, err
+		}
 		tags := map[string]string{}
 		maps.Copy(tags, s.stored.Tags)
 		maps.Copy(tags, backup.Stack.Tags)
@@ -110,7 +113,7 @@ func (w *Workspace) importTarget(ctx context.Context, exported export.Stack, opt
 	}
 	missing := s.find(ctx)
 	if missing == nil {
-		return s, s.checkIdentity(true)
+		return s, s.checkIdentity(ctx, true)
 	}
 	if !errors.Is(missing, ErrNoStack) || s.project == nil || exported.Name != s.Name() {
 		return nil, missing
@@ -124,7 +127,8 @@ func (w *Workspace) importTarget(ctx context.Context, exported export.Stack, opt
 	return s, s.reselect("", s.Name())
 }
 
-func (s *Stack) warnOfForgotten(current *state.State, imported state.Entry) {
+// checkForgotten warns of the objects that an import leaves untracked, or refuses if one is protected.
+func (s *Stack) checkForgotten(current *state.State, imported state.Entry, force bool) error {
 	type object struct {
 		urn urn.URN
 		id  string
@@ -133,11 +137,26 @@ func (s *Stack) warnOfForgotten(current *state.State, imported state.Entry) {
 	for _, record := range imported.Put {
 		kept[object{record.URN, record.ID.Text()}] = true
 	}
+	var warnings, refusals diag.List
 	for _, record := range current.Records() {
-		if record.HasObject() && !record.External && !kept[object{record.URN, record.ID.Text()}] {
-			s.workspace.report(diag.Diagnostic{
+		switch {
+		case !record.HasObject() || record.External || kept[object{record.URN, record.ID.Text()}]:
+		case record.Protect && !force:
+			refusals = append(refusals, diag.Diagnostic{
+				URN: record.URN, Message: fmt.Sprintf("it is protected, and the export lacks its object (ID %s)", record.ID),
+				Hint: "--force imports the export anyway, and leaves the object untracked.",
+			})
+		default:
+			warnings = append(warnings, diag.Diagnostic{
 				Severity: diag.Warning, URN: record.URN, Message: fmt.Sprintf("the export lacks its object (ID %s), which is no longer tracked", record.ID),
 			})
 		}
 	}
+	if len(refusals) > 0 {
+		return refusals
+	}
+	for _, warning := range warnings {
+		s.workspace.report(warning)
+	}
+	return nil
 }

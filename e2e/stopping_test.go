@@ -124,6 +124,8 @@ func TestStopping(t *testing.T) {
 		s.openGate()
 		up.wait().exits(1)
 		s.tracks("old", "slow")
+		s.run("stack", "history").says("cancelled")
+		s.run("stack", "history", "--json").says(`"result": "failed"`)
 		s.resumes()
 	})
 }
@@ -137,7 +139,7 @@ func TestALostLease(t *testing.T) {
 		s.run("cancel", "--yes", "--force")
 		s.tryUp().exits(1).says("slow", "may exist") // the lease is free at once
 		s.openGate()
-		up.wait().exits(1).says("inbox")
+		up.wait().exits(1).says("inbox", "1 operation;", "may lack some of the changes")
 		s.tracks("old", "creating slow")
 		s.resumes().says("Recorded 1 result")
 		s.settled()

@@ -130,7 +130,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 // prepare runs once the flags are parsed.
 func (a *app) prepare(cmd *cobra.Command) error {
-	if err := a.applyOptionVariables(cmd); err != nil {
+	if err := errors.Join(refuseEmptyFlags(cmd), a.applyOptionVariables(cmd)); err != nil {
 		return err
 	}
 	a.yes = a.yes || isTrue(a.getenv("PULUMI_SKIP_CONFIRMATIONS"))

@@ -100,6 +100,16 @@ func (a *app) applyOptionVariables(cmd *cobra.Command) (problems error) {
 	return problems
 }
 
+// refuseEmptyFlags keeps an unset shell variable from selecting a default stack, folder or file.
+func refuseEmptyFlags(cmd *cobra.Command) (problems error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Value.Type() == "string" && flag.Value.String() == "" && flag.Name != "message" && flag.Name != "description" {
+			problems = errors.Join(problems, usagef("--%s is empty", flag.Name).withHint("Give it a value, or leave it out."))
+		}
+	})
+	return problems
+}
+
 // given reports whether a flag was set to something other than false.
 func given(cmd *cobra.Command, name string) bool {
 	flag := cmd.Flag(name)
@@ -191,7 +201,7 @@ func (c *configFlags) add(cmd *cobra.Command) {
 }
 
 func (c *configFlags) values() ([]corbel.ConfigValue, error) {
-	return parsePairs("config", c.pairs, corbel.ConfigValue{ConfigKey: corbel.ConfigKey{Path: c.path}})
+	return parsePairs("config", c.pairs, corbel.ConfigValue{ConfigKey: corbel.ConfigKey{Path: c.path}, Guard: true})
 }
 
 // parsePairs reads a flag's KEY=VALUE pairs into copies of model.

@@ -36,7 +36,7 @@ func (a *app) stackSummaryCommand(cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(a.stdout, "Stack %s/%s has %s.\n", s.Project(), s.Name(), count(len(snapshot.Resources), "resource"))
+		fmt.Fprintf(a.stdout, "Stack %s/%s has %s.\n", s.Project(), s.Name(), diag.Count(len(snapshot.Resources), "resource"))
 		if len(snapshot.Resources) > 0 {
 			fmt.Fprintln(a.stdout)
 			a.printResources(snapshot.Resources, showIDs, showURNs)
@@ -282,6 +282,9 @@ func historyRow(u corbel.Update) []string {
 		if u.Changes[op] > 0 {
 			changes = append(changes, fmt.Sprintf("%d %s", u.Changes[op], op))
 		}
+	}
+	if u.Cancelled {
+		u.Result = "cancelled"
 	}
 	took := ""
 	if !u.End.IsZero() {

@@ -142,6 +142,9 @@ func (r *run) prepare(cmd *cobra.Command) (err error) {
 		needs(cmd, "exclude-dependents", "exclude", "exclude-protected"),
 		needs(cmd, "config-path", "config"),
 	)
+	if r.kind == event.KindDestroy {
+		err = errors.Join(err, excludes(cmd, "skip-preview", "expect-no-changes"))
+	}
 	if r.Parallel < 0 {
 		err = errors.Join(err, usagef("--parallel cannot be negative"))
 	}

@@ -148,10 +148,14 @@ func (a *app) confirmRemoval(ctx context.Context, s *corbel.Stack) error {
 func (a *app) stackRenameCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "rename NEW-NAME", Short: "Rename the stack and its config file", Args: arity(1, 1),
+		Example: `  corbel stack rename staging
+  corbel stack rename organization/new-project/dev`,
 		RunE: a.onStack(func(ctx context.Context, s *corbel.Stack, args []string) error {
-			was := s.Name()
+			project, was := s.Project(), s.Name()
 			err := s.Rename(ctx, args[0])
-			if err == nil {
+			if err == nil && project != s.Project() {
+				a.say("Renamed stack '%s/%s' to '%s/%s'.", project, was, s.Project(), s.Name())
+			} else if err == nil {
 				a.say("Renamed stack '%s' to '%s'.", was, s.Name())
 			}
 			return err

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -109,7 +110,7 @@ func (a *app) markCommand(verb, short string, mark corbel.Mark, set bool) *cobra
 			}
 			changed, err := s.SetMark(ctx, mark, set, names...)
 			if err == nil {
-				a.say("%sed %s.", title, count(changed, "resource"))
+				a.say("%sed %s.", title, diag.Count(changed, "resource"))
 			}
 			return err
 		}),
@@ -170,8 +171,7 @@ func (a *app) recoverCommand() *cobra.Command {
 				return nil
 			}
 			a.printDoubts(remaining)
-			doubt := diag.Errorf(diag.Pos{}, "the outcome of %s is unknown", count(len(remaining), "change")).WithHint(
-				"If an object was created, run `corbel recover --adopt NAME=ID`. If nothing happened, run `corbel recover --drop NAME`.")
+			doubt := diag.Errorf(diag.Pos{}, "the outcome of %s is unknown", diag.Count(len(remaining), "change")).WithHint("%s", adviseOnDoubts(remaining))
 			if len(adopt)+len(options.Drop)+len(from) == 0 {
 				return doubt
 			}
@@ -186,6 +186,17 @@ func (a *app) recoverCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&options.Drop, "drop", nil, "declare that the change to `NAME` did not happen")
 	cmd.Flags().StringVar(&from, "from", "", "record the results that a run saved in this `file`")
 	return cmd
+}
+
+func adviseOnDoubts(doubts []corbel.Doubt) string {
+	var advice []string
+	if slices.ContainsFunc(doubts, func(doubt corbel.Doubt) bool { return doubt.Action == "creating" }) {
+		advice = append(advice, "If an object was created, run `corbel recover --adopt NAME=ID`.")
+	}
+	if slices.ContainsFunc(doubts, func(doubt corbel.Doubt) bool { return doubt.Action != "creating" }) {
+		advice = append(advice, "The next run tries to settle an update or a delete by reading the object.")
+	}
+	return strings.Join(append(advice, "If nothing happened, run `corbel recover --drop NAME`."), " ")
 }
 
 func (a *app) printDoubts(doubts []corbel.Doubt) {

@@ -76,7 +76,7 @@ func (a *app) stackImportCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&file, "file", "", "read this `file` instead of standard input")
-	cmd.Flags().BoolVarP(&force, "force", "f", false, "accept the export of a stack with another name")
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "accept the export of a stack with another name, or one that lacks a protected resource")
 	return cmd
 }
 
