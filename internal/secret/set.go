@@ -96,6 +96,9 @@ func (s *Set) spell() {
 			withoutHTMLEscapes[1 : len(withoutHTMLEscapes)-1], url.QueryEscape(text), url.PathEscape(text),
 			base64.RawStdEncoding.EncodeToString([]byte(text)), base64.RawURLEncoding.EncodeToString([]byte(text)),
 		}
+		// JSON inside a JSON string, as in PULUMI_CONFIG, is quoted twice.
+		twice, _ := json.Marshal(withoutHTMLEscapes[1 : len(withoutHTMLEscapes)-1])
+		spellings = append(spellings, string(twice[1:len(twice)-1]))
 		spellings = append(spellings, embeddedBase64(text)...)
 		spellings = append(spellings, longLines(text)...)
 		for _, spelling := range spellings {
