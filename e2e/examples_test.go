@@ -142,9 +142,9 @@ type moto struct {
 	endpoint string
 }
 
-func (m moto) ask(service, method, path, target, body string) string {
+func (m moto) ask(service, method, target, body string) string {
 	m.t.Helper()
-	request, err := http.NewRequestWithContext(m.t.Context(), method, m.endpoint+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(m.t.Context(), method, m.endpoint+"/", strings.NewReader(body))
 	if err != nil {
 		m.t.Fatal(err)
 	}
@@ -168,15 +168,15 @@ func (m moto) ask(service, method, path, target, body string) string {
 
 func (m moto) ec2(action string, parameters url.Values) string {
 	m.t.Helper()
-	return m.ask("ec2", http.MethodPost, "/", "", "Version=2016-11-15&Action="+action+"&"+parameters.Encode())
+	return m.ask("ec2", http.MethodPost, "", "Version=2016-11-15&Action="+action+"&"+parameters.Encode())
 }
 
 // has checks which texts the listings of everything that the example makes contain.
 func (m moto) has(want bool, texts ...string) {
 	m.t.Helper()
 	world := m.ec2("DescribeVpcs", nil) + m.ec2("DescribeSubnets", nil) + m.ec2("DescribeSecurityGroups", nil) +
-		m.ask("s3", http.MethodGet, "/", "", "") + m.ask("dynamodb", http.MethodPost, "/", "DynamoDB_20120810.ListTables", "{}") +
-		m.ask("iam", http.MethodPost, "/", "", "Version=2010-05-08&Action=ListRoles")
+		m.ask("s3", http.MethodGet, "", "") + m.ask("dynamodb", http.MethodPost, "DynamoDB_20120810.ListTables", "{}") +
+		m.ask("iam", http.MethodPost, "", "Version=2010-05-08&Action=ListRoles")
 	for _, text := range texts {
 		if strings.Contains(world, text) != want {
 			m.t.Errorf("moto has %q: %t, want %t", text, !want, want)

@@ -120,11 +120,8 @@ func (e *Engine) Mask(d diag.Diagnostic) diag.Diagnostic {
 	return d
 }
 
-// say emits a diagnostic, and returns it as it was shown.
-func (e *Engine) say(d diag.Diagnostic) diag.Diagnostic {
-	d = e.Mask(d)
-	e.emit(event.Message{Time: time.Now(), Diagnostic: d})
-	return d
+func (e *Engine) say(d diag.Diagnostic) {
+	e.emit(event.Message{Time: time.Now(), Diagnostic: e.Mask(d)})
 }
 
 // relay passes on what a provider says, placed at the declaration that it is about.

@@ -225,9 +225,9 @@ func (r *run) record(d diag.Diagnostic) {
 	if repeated {
 		return
 	}
-	if d = r.say(d); d.Severity == diag.Error {
+	if r.say(d); d.Severity == diag.Error {
 		r.mu.Lock()
-		r.problems = append(r.problems, d)
+		r.problems = append(r.problems, r.Mask(d))
 		r.mu.Unlock()
 	}
 }
