@@ -88,18 +88,12 @@ func (s *Set) spell() {
 		if _, held := s.texts[text]; !held || len(text) < shortestFound {
 			continue
 		}
-		quoted, ascii := strconv.Quote(text), strconv.QuoteToASCII(text)
-		inJSON, _ := json.Marshal(text) // a string always marshals
-		withoutHTMLEscapes := value.String(text).String()
-		spellings := []string{
-			text, strings.TrimSpace(text), quoted[1 : len(quoted)-1], ascii[1 : len(ascii)-1], string(inJSON[1 : len(inJSON)-1]),
-			withoutHTMLEscapes[1 : len(withoutHTMLEscapes)-1], url.QueryEscape(text), url.PathEscape(text),
-			base64.RawStdEncoding.EncodeToString([]byte(text)), base64.RawURLEncoding.EncodeToString([]byte(text)),
+		spellings := []string{strings.TrimSpace(text), url.QueryEscape(text), url.PathEscape(text)}
+		// Twice: a JSON document often travels as a string in another, or in a quoted message.
+		for _, form := range escaped(escaped([]string{text})) {
+			spellings = append(spellings, form, base64.RawStdEncoding.EncodeToString([]byte(form)), base64.RawURLEncoding.EncodeToString([]byte(form)))
+			spellings = append(spellings, embeddedBase64(form)...)
 		}
-		// JSON inside a JSON string, as in PULUMI_CONFIG, is quoted twice.
-		twice, _ := json.Marshal(withoutHTMLEscapes[1 : len(withoutHTMLEscapes)-1])
-		spellings = append(spellings, string(twice[1:len(twice)-1]))
-		spellings = append(spellings, embeddedBase64(text)...)
 		spellings = append(spellings, longLines(text)...)
 		for _, spelling := range spellings {
 			if len(spelling) < shortestFound {
@@ -112,6 +106,20 @@ func (s *Set) spell() {
 		}
 	}
 	s.unspelt = nil
+}
+
+// escaped adds to texts the ways in which they appear between quotes.
+func escaped(texts []string) []string {
+	forms := slices.Clone(texts)
+	for _, text := range texts {
+		inJSON, _ := json.Marshal(text) // a string always marshals
+		for _, quoted := range []string{strconv.Quote(text), strconv.QuoteToASCII(text), string(inJSON), value.String(text).String()} {
+			if form := quoted[1 : len(quoted)-1]; !slices.Contains(forms, form) {
+				forms = append(forms, form)
+			}
+		}
+	}
+	return forms
 }
 
 // embeddedBase64 is what a text contributes to the encoding of a longer one, at each of the
