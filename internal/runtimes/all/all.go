@@ -1,0 +1,26 @@
+// Package all finds a language's runtime by name.
+package all
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/runtimes"
+)
+
+func byName() map[string]runtimes.Runtime {
+	return map[string]runtimes.Runtime{}
+}
+
+// Open returns the toolchain of the named runtime for a source.
+func Open(name string, source runtimes.Source) (runtimes.Toolchain, error) {
+	known := byName()
+	if open := known[name]; open != nil {
+		return open(source)
+	}
+	names := append(slices.Sorted(maps.Keys(known)), "yaml")
+	return nil, diag.Errorf(source.Pos, "Corbel has no runtime named %q", name).
+		WithHint("%s", strings.TrimSpace(diag.Suggest(name, names)+" It runs "+strings.Join(names, ", ")+"."))
+}
