@@ -15,6 +15,8 @@ func condaPackage(program string) string {
 		return "opentofu"
 	case "moto_server":
 		return "moto"
+	case "python3":
+		return "python"
 	case "cargo", "rustc":
 		return "rust"
 	}
