@@ -4,6 +4,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"os/exec"
 	"slices"
 	"sync"
 
@@ -25,6 +26,8 @@ type Options struct {
 	Env []string
 	// Report takes warnings and remarks, one at a time. It may be nil.
 	Report func(diag.Diagnostic)
+	// Dynamic returns the command that serves the program's dynamic providers. It may be nil.
+	Dynamic func(ctx context.Context, engineAddress string) (*exec.Cmd, error)
 }
 
 // Catalog is the providers.Loader of one project. It is safe for concurrent use.
