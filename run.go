@@ -38,6 +38,12 @@ type RunOptions struct {
 	// Parallel bounds the provider calls that run at once; 0 is the default.
 	Parallel int
 
+	// Client is the address of an Automation API library that holds the program itself.
+	Client string
+	// RunProgram has a refresh or destroy run the program first, for its providers'
+	// configuration and its hooks.
+	RunProgram bool
+
 	// PreviewOnly stops after the preview, and takes no lease. SkipPreview has none.
 	PreviewOnly, SkipPreview bool
 	// ExpectNoChanges ends with ErrChanges if there are any: after the preview if there is one.
@@ -237,7 +243,7 @@ func (s *Stack) runConfig(kind event.Kind, keyErr error) (value.Value, diag.List
 		}
 	}
 	for _, field := range settings.Fields() {
-		if name, own := strings.CutPrefix(field.Key, "pulumi:"); own && !slices.Contains([]string{"tags", "template", "disable-default-providers"}, name) {
+		if name, own := strings.CutPrefix(field.Key, "pulumi:"); own && !slices.Contains([]string{"tags", "template", "disable-default-providers", "autonaming"}, name) {
 			problems = append(problems, diag.Errorf(s.config.Pos(field.Key), "Corbel does not have the setting %s", field.Key))
 		}
 	}
@@ -273,7 +279,7 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 			Targets: options.Targets, Excludes: options.Excludes, Replace: options.Replace, TargetDependents: options.TargetDependents,
 			ExcludeDependents: options.ExcludeDependents, ExcludeProtected: options.ExcludeProtected,
 		},
-		Parallel: options.Parallel, Refresh: refresh, AcceptMissing: options.AcceptMissing,
+		Parallel: options.Parallel, Refresh: refresh, AcceptMissing: options.AcceptMissing, RunProgram: options.RunProgram,
 		Events: w.emit, Secrets: &secret.Set{}, Abort: options.Abort,
 	}
 }
