@@ -30,6 +30,9 @@ func (c *conformer) conform(t *Type, v value.Value, at value.Path, secret bool) 
 	if t == nil || t.Kind == Any || v.IsNull() || v.IsUnknown() {
 		return v
 	}
+	if t.Verbatim && len(at) > 0 && len(v.Origins()) > 0 {
+		return v // one provider's output is for the other provider to judge
+	}
 	secret = secret || v.IsSecret()
 	switch kind := v.Kind(); {
 	case t.Kind == Object && kind == value.KindMap:
@@ -51,7 +54,10 @@ func (c *conformer) conform(t *Type, v value.Value, at value.Path, secret bool) 
 		}
 		return value.List(items...).MarkedLike(v)
 	}
-	if converted, ok := scalar(t.Kind, v); ok {
+	converted, ok := scalar(t.Kind, v)
+	if t.Verbatim && (ok || t.Kind == String && v.Kind() == value.KindRef) {
+		return v
+	} else if ok {
 		return converted
 	}
 	c.report(at, "", "expected %s, found %s", withArticle(t.Kind.String()), describe(v, secret))
@@ -88,7 +94,11 @@ func (c *conformer) object(t *Type, v value.Value, at value.Path, secret bool) v
 		fields = append(fields, value.Field{Key: property.Name, Value: entry.SecretIf(property.Secret || property.WriteOnly)})
 	}
 	for _, property := range t.Properties {
-		if _, set := given[property]; property.Required && !set && !misspelt[property.Name] {
+		_, set := given[property]
+		if !set && t.Verbatim {
+			_, set = v.Lookup(property.Name) // as null
+		}
+		if property.Required && !set && !misspelt[property.Name] {
 			c.report(at, "", "the required property %q is missing", property.Name)
 		}
 	}

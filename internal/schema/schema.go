@@ -36,6 +36,9 @@ type Type struct {
 	Properties []*Property // of an Object
 	// Single marks an Object that may also be written as a list of at most one element.
 	Single bool
+	// Verbatim says that the provider does its own conversions: Conform checks a value, and
+	// leaves its scalars as they are.
+	Verbatim bool
 }
 
 // Property is one named part of an Object.
@@ -59,6 +62,17 @@ type Resource struct {
 	Outputs     *Type
 	// Version is the newest schema version of a recorded state that the provider can read.
 	Version int64
+	// Component marks a type whose provider declares other resources instead of managing an object.
+	Component bool
+	Implied   Implied
+}
+
+// Implied is what a generated SDK adds to every declaration of a type.
+type Implied struct {
+	Constants        []value.Field // inputs
+	FormerTypes      []string
+	ReplaceOnChanges []value.Path
+	SecretOutputs    []string
 }
 
 // Function describes a function or data source. Inputs is an Object.
@@ -67,6 +81,8 @@ type Function struct {
 	Description string
 	Inputs      *Type
 	Outputs     *Type
+	// Wrapped says that the result, of type Outputs, arrives as the only entry of a map.
+	Wrapped bool
 }
 
 // Package gives access to one package's schema. Implementations decode a type when it is
