@@ -1,6 +1,7 @@
 package corbel
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -237,6 +238,36 @@ func (s *Stack) CopyConfig(to *Stack, key ConfigKey) error {
 		for _, field := range values.Fields() {
 			if err == nil {
 				err = to.setConfig(ConfigKey{Key: field.Key}, field.Value)
+			}
+		}
+		return err
+	})
+}
+
+// RefreshConfig makes the config file hold what the stack's latest run had. Only with force
+// does it replace values.
+func (s *Stack) RefreshConfig(ctx context.Context, force bool) error {
+	updates, err := s.History(ctx, 0, true)
+	if err != nil {
+		return err
+	}
+	latest := slices.IndexFunc(updates, func(u Update) bool { return slices.Contains([]string{"update", "refresh", "destroy"}, u.Kind) })
+	if latest < 0 {
+		return fmt.Errorf("stack '%s' has had no run to take config from", s.Name())
+	}
+	return s.editConfig(func() error {
+		present, err := s.config.Values(secret.Locked)
+		if err == nil && present.Len() > 0 && !force {
+			return diag.Errorf(s.config.Pos(""), "this file has values, which would be lost").WithHint("--force replaces them.")
+		}
+		for _, field := range present.Fields() {
+			if err == nil {
+				_, err = s.config.Remove(field.Key, false)
+			}
+		}
+		for _, field := range updates[latest].Config.Fields() {
+			if err == nil {
+				err = s.setConfig(ConfigKey{Key: field.Key}, field.Value)
 			}
 		}
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -53,6 +54,8 @@ type RunOptions struct {
 	Confirm func(ctx context.Context, preview *Summary) (bool, error)
 	// Message is kept in the history.
 	Message string
+	// Environment is kept there too, beside the user and the host.
+	Environment map[string]string
 	// Abort, once closed, abandons the calls that a cancelled run is waiting for. Their
 	// outcome is recorded as unknown.
 	Abort <-chan struct{}
@@ -187,6 +190,7 @@ func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *jour
 	}
 	known := slices.DeleteFunc(slices.Clone(running.Config.Fields()), func(f value.Field) bool { return f.Value.ContainsUnknown() })
 	update := s.describeUpdate(string(running.Kind), running.Secrets.Mask(options.Message))
+	maps.Copy(update.Environment, options.Environment)
 	if err := writer.Start(ctx, update, value.Map(known...), current); err != nil {
 		return nil, err
 	}

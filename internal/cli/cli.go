@@ -13,6 +13,7 @@ import (
 
 	"github.com/corbel-iac/corbel"
 	"github.com/corbel-iac/corbel/internal/proc"
+	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/render"
 )
 
@@ -23,6 +24,9 @@ const (
 	exitUsage   = 2
 	exitChanges = 7
 )
+
+// organization is the only one in a store.
+const organization = "organization"
 
 // app is one invocation.
 type app struct {
@@ -46,7 +50,7 @@ type app struct {
 	showSecrets                bool
 }
 
-// Main runs the command that args spell, without the program's name, and returns its exit
+// Main runs the command that args spell, from the program's name on, and returns its exit
 // code. It handles the process's signals until then. After a second interrupt it may return
 // with work still running, so the caller must exit.
 func Main(args, env []string, dir string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -57,7 +61,10 @@ func Main(args, env []string, dir string, stdin io.Reader, stdout, stderr io.Wri
 	a.display.use(render.NewText(render.Options{Out: stderr, Err: stderr}))
 	return a.superviseSignals(func(ctx context.Context) int {
 		root := a.rootCommand()
-		root.SetArgs(joinVerbosity(args))
+		if isNamed(argument(args, 0), "pulumi") {
+			root.Version = "v" + project.PulumiVersion
+		}
+		root.SetArgs(joinVerbosity(args[min(1, len(args)):]))
 		return a.finish(root.ExecuteContext(ctx))
 	})
 }
@@ -65,8 +72,7 @@ func Main(args, env []string, dir string, stdin io.Reader, stdout, stderr io.Wri
 // finish shows what went wrong, closes the display, and picks the exit code.
 func (a *app) finish(err error) int {
 	a.display.showError(err)
-	a.display.close()
-	if lost := a.stdout.failure(); lost != nil {
+	if lost := errors.Join(a.display.close(), a.stdout.failure()); lost != nil {
 		a.display.use(render.NewText(a.renderOptions()))
 		a.display.showError(lost)
 		err = errors.Join(err, lost)
@@ -113,7 +119,7 @@ func (a *app) rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Deploy:", []*cobra.Command{a.previewCommand(), a.upCommand(), a.refreshCommand(), a.destroyCommand(), a.cancelCommand()}},
-		{"Set up:", []*cobra.Command{a.newCommand(), a.installCommand(), a.configCommand(), a.stackCommand(), a.pluginCommand()}},
+		{"Set up:", []*cobra.Command{a.newCommand(), a.installCommand(), a.configCommand(), a.stackCommand(), a.pluginCommand(), a.linkCommand()}},
 		{"Look after the state:", []*cobra.Command{a.stateCommand(), a.recoverCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
@@ -122,7 +128,7 @@ func (a *app) rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(a.versionCommand(), a.completionCommand())
+	root.AddCommand(a.versionCommand(), a.completionCommand(), a.orgCommand())
 	root.SetHelpCommand(helpCommand())
 	addForeign(parent(root))
 	return root

@@ -37,7 +37,7 @@ func (a *app) configCommand() *cobra.Command {
 	a.configFileFlag(cmd)
 	return parent(cmd,
 		list(&cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the values"}),
-		a.configGetCommand(), a.configSetCommand(), a.configSetAllCommand(), a.configCopyCommand(),
+		a.configGetCommand(), a.configSetCommand(), a.configSetAllCommand(), a.configCopyCommand(), a.configRefreshCommand(),
 		a.configRemoveCommand(&cobra.Command{Use: "rm KEY", Aliases: []string{"remove", "delete"}, Short: "Remove a value", Args: arity(1, 1)}),
 		a.configRemoveCommand(&cobra.Command{
 			Use: "rm-all KEY...", Aliases: []string{"remove-all", "delete-all"}, Short: "Remove several values", Args: arity(1, unlimited),
@@ -223,6 +223,16 @@ func (a *app) configRemoveCommand(cmd *cobra.Command) *cobra.Command {
 		}
 		return s.RemoveConfig(keys...)
 	})
+	return cmd
+}
+
+func (a *app) configRefreshCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use: "refresh", Short: "Write the config that the latest run had", Args: arity(0, 0),
+		RunE: a.onStack(func(ctx context.Context, s *corbel.Stack, _ []string) error { return s.RefreshConfig(ctx, force) }),
+	}
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "replace the values that the config file has")
 	return cmd
 }
 

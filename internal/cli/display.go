@@ -26,6 +26,7 @@ type renderer interface {
 type display struct {
 	mu       sync.Mutex
 	renderer renderer // nil once closed
+	log      renderer // also gets the events, if it is not nil
 	// began opened the latest pass, which goes on while inPass.
 	began  event.Began
 	inPass bool
@@ -40,7 +41,24 @@ func (d *display) use(next renderer) {
 	d.renderer = next
 }
 
-func (d *display) close() { d.use(nil) }
+func (d *display) logTo(log renderer) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.log = log
+}
+
+// close reports whether the log lost anything.
+func (d *display) close() error {
+	d.use(nil)
+	d.mu.Lock()
+	log := d.log
+	d.log = nil
+	d.mu.Unlock()
+	if log == nil {
+		return nil
+	}
+	return log.Close()
+}
 
 func (d *display) handle(happened event.Event) {
 	d.mu.Lock()
@@ -53,6 +71,9 @@ func (d *display) handle(happened event.Event) {
 	}
 	if d.renderer != nil {
 		d.renderer.Handle(happened)
+	}
+	if d.log != nil {
+		d.log.Handle(happened)
 	}
 }
 
@@ -172,12 +193,14 @@ func (a *app) reveal(v corbel.Value) corbel.Value {
 	return v
 }
 
-// jsonTime has the fraction and the Z that Pulumi's Automation API for Python needs.
+// jsonTimeLayout has the fraction and the Z that Pulumi's Automation API for Python needs.
+const jsonTimeLayout = "2006-01-02T15:04:05.000Z"
+
 func jsonTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return t.UTC().Format("2006-01-02T15:04:05.000Z")
+	return t.UTC().Format(jsonTimeLayout)
 }
 
 func humanTime(t time.Time) string {

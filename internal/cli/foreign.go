@@ -24,7 +24,6 @@ const (
 	cloudOnly   = "It belongs to Pulumi Cloud."
 	exportEdit  = "Edit the output of `corbel stack export`, and load it with `corbel stack import`."
 	importHint  = "Give the resource the option `import: ID` in the program, and run `corbel up`."
-	recoverHint = "`corbel recover` settles changes whose outcome is unknown."
 	verboseHint = "-v shows debug messages and providers' logs."
 	packageHint = "Declare packages in the project file, and run `corbel install`."
 )
@@ -43,7 +42,7 @@ func foreignTable() []foreign {
 		{names: "env esc", instead: "Keep settings and secrets with `corbel config`."},
 		{names: "import", instead: importHint},
 		{names: "watch", instead: "Run `corbel up` after each change."},
-		{names: "console org deployment api insights neo ai", instead: cloudOnly},
+		{names: "console deployment api insights neo ai", instead: cloudOnly},
 		{names: "package schema", instead: packageHint},
 		{names: "template", instead: "`corbel new --list-templates` lists the templates."},
 		{names: "project", instead: "`corbel new` starts a project, and `corbel stack ls --all` lists the stacks of all."},
@@ -51,7 +50,8 @@ func foreignTable() []foreign {
 		{names: "policy logs convert do events replay-events view-trace convert-trace gen-markdown generate-cli-spec"},
 		{on: "config", names: "env --open", instead: "Keep settings and secrets with `corbel config set`."},
 		{on: "config get", names: "--open"},
-		{on: "config", names: "refresh", instead: "`corbel stack history --json` has the config of each update."},
+		{on: "org", names: "set-default", instead: "A store has one organization, named organization."},
+		{on: "org", names: "audit-log member role search usage webhook", instead: cloudOnly},
 		{on: "stack", names: "change-secrets-provider graph"},
 		{on: "stack", names: "drift schedule webhook", instead: cloudOnly},
 		{on: "stack", names: "migrate", instead: "`corbel stack export` and `corbel stack import` move a stack to another store."},
@@ -69,10 +69,8 @@ func foreignTable() []foreign {
 		{names: "--emoji/e"},
 		{on: runs, names: "--suppress-permalink --skip-plugin-pre-install", harmless: true},
 		{on: runs, names: "--policy-pack= --policy-pack-config= --show-policy-remediations --attach-debugger= --skip-config-validation"},
-		{on: runs, names: "--client= --event-log= --exec-kind= --exec-agent=", instead: "--json prints the events of a run."},
 		{on: runs, names: "--output=", instead: "Use --json."},
 		{on: runs, names: "--continue-on-error", instead: "A failed step stops the run. --exclude leaves a resource out."},
-		{on: runs, names: "--run-program", instead: "Only preview and up run the program. Providers get today's config anyway."},
 		{on: runs, names: "--ignore-protect", instead: "Run `corbel state unprotect` first."},
 		{on: runs, names: "--show-config", instead: "`corbel config` lists it."},
 		{on: runs, names: "--show-full-output", instead: "--diff shows values in full."},
@@ -85,7 +83,6 @@ func foreignTable() []foreign {
 		{on: "preview,up", names: "--plan= --save-plan= --strict", instead: "`corbel up` applies the preview that it has just shown."},
 		{on: "preview", names: "--import-file=", instead: importHint},
 		{on: "up", names: "--secrets-provider=", instead: "Give it to `corbel stack init`."},
-		{on: "refresh", names: "--clear-pending-creates --import-pending-creates=", instead: recoverHint},
 		{on: "refresh", names: "--skip-pending-creates", harmless: true},
 		{on: "new", names: "--yes/y --offline/o", harmless: true},
 		{on: "new", names: "--ai= --language= --template-mode/t --runtime-options=", instead: "`corbel new --list-templates` lists the templates."},

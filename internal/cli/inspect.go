@@ -202,7 +202,7 @@ func (a *app) stackListCommand() *cobra.Command {
 					continue
 				}
 				if all || project != "" {
-					s.Name = "organization/" + s.Project + "/" + s.Name
+					s.Name = organization + "/" + s.Project + "/" + s.Name
 				}
 				listed = append(listed, stackJSON{s.Name, s.Current, jsonTime(s.LastUpdate), s.UpdateInProgress, s.Resources})
 				row := []string{s.Name, humanTime(s.LastUpdate), strconv.Itoa(s.Resources)}

@@ -51,8 +51,10 @@ type pluginJSON struct {
 	Version     string `json:"version"`
 	Size        int64  `json:"size"`
 	InstallTime string `json:"installTime,omitempty"`
-	Source      string `json:"source,omitempty"`
-	Path        string `json:"path"`
+	// LastUsedTime, which Pulumi's Automation API for Python needs, repeats the time of the install.
+	LastUsedTime string `json:"lastUsedTime"`
+	Source       string `json:"source,omitempty"`
+	Path         string `json:"path"`
 }
 
 func (a *app) pluginListCommand() *cobra.Command {
@@ -65,7 +67,9 @@ func (a *app) pluginListCommand() *cobra.Command {
 			}
 			listed, rows := []pluginJSON{}, [][]string{}
 			for _, p := range plugins {
-				listed = append(listed, pluginJSON{p.Name, p.Kind, p.Version, p.Size, jsonTime(p.InstallTime), p.Source, p.Path})
+				listed = append(listed, pluginJSON{
+					p.Name, p.Kind, p.Version, p.Size, jsonTime(p.InstallTime), p.InstallTime.UTC().Format(jsonTimeLayout), p.Source, p.Path,
+				})
 				rows = append(rows, []string{p.Name, p.Version, p.Source, fmt.Sprintf("%.1f MB", float64(p.Size)/1e6), p.Path})
 			}
 			if a.json {
@@ -166,5 +170,5 @@ func matches(plugin corbel.Plugin, named []string) bool {
 	}
 	address := "/" + strings.TrimPrefix(plugin.Source, plugin.Kind+":")
 	return strings.HasSuffix(address, "/"+strings.TrimPrefix(named[0], plugin.Kind+":")) &&
-		(len(named) == 1 || strings.TrimPrefix(named[1], "v") == plugin.Version)
+		(argument(named, 1) == "" || strings.TrimPrefix(named[1], "v") == plugin.Version)
 }

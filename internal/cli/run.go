@@ -20,6 +20,7 @@ type run struct {
 	*app
 	kind event.Kind
 	corbel.RunOptions
+	automationFlags
 	look          render.Options
 	config        configFlags
 	settings      []corbel.ConfigValue
@@ -79,6 +80,9 @@ func (r *run) command(operate operation, cmd *cobra.Command) *cobra.Command {
 		if err == nil && len(r.settings) > 0 {
 			err = s.SetConfig(r.settings...)
 		}
+		if err == nil {
+			err = r.settlePendingCreates(ctx, s)
+		}
 		if err != nil {
 			return err
 		}
@@ -120,6 +124,8 @@ func (r *run) addFlags(cmd *cobra.Command) {
 		flags.BoolVarP(&r.SkipPreview, "skip-preview", "f", false, "go ahead without a preview, and without asking")
 		flags.BoolVar(&r.PreviewOnly, "preview-only", false, "stop after the preview")
 	}
+	flags.BoolVar(&r.RunProgram, "run-program", false, "run the program before refreshing or destroying, for its providers' config and its hooks")
+	r.addAutomationFlags(cmd)
 
 	r.jsonFlag(cmd)
 	r.showSecretsFlag(cmd)
@@ -141,6 +147,7 @@ func (r *run) prepare(cmd *cobra.Command) (err error) {
 		needs(cmd, "target-dependents", "target", "target-replace"),
 		needs(cmd, "exclude-dependents", "exclude", "exclude-protected"),
 		needs(cmd, "config-path", "config"),
+		r.checkAutomationFlags(cmd),
 	)
 	if r.kind == event.KindDestroy {
 		err = errors.Join(err, excludes(cmd, "skip-preview", "expect-no-changes"))
@@ -173,9 +180,16 @@ func (r *run) prepare(cmd *cobra.Command) (err error) {
 	if r.json {
 		r.display.use(render.NewJSON(r.lookOptions(), r.PreviewOnly && !isTrue(r.getenv("PULUMI_ENABLE_STREAMING_JSON_PREVIEW"))))
 	} else {
-		r.display.use(render.NewText(r.lookOptions()))
+		r.display.use(r.textDisplay())
 	}
-	return nil
+	if r.eventLog == "" {
+		return nil
+	}
+	log, err := r.openEventLog(cmd.Context())
+	if err == nil {
+		r.display.logTo(log)
+	}
+	return err
 }
 
 func (r *run) lookOptions() render.Options {

@@ -21,7 +21,7 @@ import (
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"corbel": func() { os.Exit(Main(os.Args[1:], os.Environ(), ".", os.Stdin, os.Stdout, os.Stderr)) },
+		"corbel": func() { os.Exit(Main(os.Args, os.Environ(), ".", os.Stdin, os.Stdout, os.Stderr)) },
 	})
 }
 
@@ -64,7 +64,7 @@ func TestScripts(t *testing.T) {
 // invoke runs a command in this process, with its state in dir.
 func invoke(dir string, stdout io.Writer, args ...string) (code int, stderr string) {
 	var errs bytes.Buffer
-	code = Main(args, []string{"CORBEL_HOME=" + filepath.Join(dir, ".home")}, dir, strings.NewReader(""), stdout, &errs)
+	code = Main(append([]string{"corbel"}, args...), []string{"CORBEL_HOME=" + filepath.Join(dir, ".home")}, dir, strings.NewReader(""), stdout, &errs)
 	return code, errs.String()
 }
 
@@ -134,7 +134,7 @@ func TestTemplatesDeploy(t *testing.T) {
 			}
 			for _, line := range []string{create, "up --yes", "preview --expect-no-changes", "destroy --yes --remove"} {
 				var out bytes.Buffer
-				if code := Main(strings.Fields(line), env, dir, strings.NewReader(""), &out, &out); code != exitDone {
+				if code := Main(strings.Fields("corbel "+line), env, dir, strings.NewReader(""), &out, &out); code != exitDone {
 					t.Fatalf("%s: exit code %d\n%s", line, code, &out)
 				}
 			}
