@@ -41,6 +41,7 @@ func load(file string) (*Project, error) {
 	l.readSettings(document)
 	l.Description = l.text(document.Get("description"), "description")
 	l.Packages = l.packages(document.Get("packages"))
+	l.Plugins = l.plugins(document.Get("plugins"))
 	for _, field := range document.Fields {
 		l.checkKey(field)
 	}
@@ -142,17 +143,16 @@ func (l *loader) readSettings(document *yamldoc.Node) {
 			l.report(diag.Errorf(refresh.Pos, `options.refresh can only be "always"`).WithHint("Remove it to refresh only when asked."))
 		}
 	}
-	required := document.Get("requiredPulumiVersion")
+	l.checkRequiredVersion(document.Get("requiredPulumiVersion"))
+}
+
+func (l *loader) checkRequiredVersion(required *yamldoc.Node) {
 	if err := CheckPulumiVersion(l.text(required, "requiredPulumiVersion")); err != nil {
 		l.report(diag.Errorf(required.Pos, "requiredPulumiVersion: %v", err))
 	}
 }
 
 func (l *loader) checkKey(field yamldoc.Field) {
-	if field.Key == "plugins" && !field.Value.IsNull() {
-		l.report(diag.Errorf(field.KeyPos, "`plugins` is not supported").
-			WithHint("Declare providers under `packages`, or list their folders in CORBEL_PLUGIN_PATH."))
-	}
 	known := slices.Contains(knownKeys, field.Key)
 	switch nearest := diag.Nearest(field.Key, knownKeys); {
 	case strings.HasPrefix(field.Key, "x-"), strings.HasPrefix(field.Key, "."):

@@ -1,10 +1,14 @@
 package project
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -19,8 +23,8 @@ const (
 	SchemePath      = "path"
 )
 
-// bridge is the Pulumi plugin that wraps any Terraform provider.
-const bridge = "terraform-provider"
+// Bridge is the Pulumi plugin that wraps any Terraform provider.
+const Bridge = "terraform-provider"
 
 // Package is one entry of `packages`.
 type Package struct {
@@ -34,7 +38,13 @@ type Package struct {
 	Version string
 	// Bridged is true if the package was declared through Pulumi's terraform-provider.
 	Bridged bool
-	Pos     diag.Pos
+	// Includes and Excludes choose among a bridged package's types, by their Terraform names.
+	Includes, Excludes []string
+	// Parameters, DownloadURL and Checksums are a Pulumi plugin's. Checksums holds OS-ARCH=HEX
+	// for each platform's archive, sorted and joined by commas.
+	Parameters             []string
+	DownloadURL, Checksums string
+	Pos                    diag.Pos
 }
 
 // IsLocal reports whether Address is a path.
@@ -82,13 +92,21 @@ func (r *reader) readPackage(field yamldoc.Field) (Package, error) {
 		}
 		pkg.Version = version
 	}
-	unsupported := []string{"extensions", "parameters", "checksums", "pluginDownloadURL"}
-	if pkg.Scheme == SchemePulumi && pkg.Address == bridge {
+	unsupported := []string{"extensions", "checksums", "pluginDownloadURL", "parameters"}
+	switch {
+	case pkg.Scheme == SchemePulumi && pkg.Address == Bridge:
 		// The other keys say where to get the bridge itself, which Corbel does not need.
 		unsupported = unsupported[:1]
 		if err := pkg.setBridged(r.texts(spec.Get("parameters"), "parameters")); err != nil {
 			return pkg, err
 		}
+	case pkg.Scheme == SchemePath, pkg.Scheme == SchemePulumi && pkg.IsLocal():
+		unsupported = unsupported[:3]
+		pkg.Scheme, pkg.Parameters = SchemePath, r.texts(spec.Get("parameters"), "parameters")
+	case pkg.Scheme == SchemePulumi:
+		unsupported = unsupported[:1]
+		pkg.Parameters = r.texts(spec.Get("parameters"), "parameters")
+		pkg.DownloadURL, pkg.Checksums = r.text(spec.Get("pluginDownloadURL"), "pluginDownloadURL"), r.checksums(spec.Get("checksums"))
 	}
 	for _, option := range spec.Fields {
 		if slices.Contains(unsupported, option.Key) && !option.Value.IsNull() {
@@ -107,6 +125,44 @@ func (r *reader) texts(node *yamldoc.Node, what string) []string {
 		texts[i] = r.text(item, "each of "+what)
 	}
 	return texts
+}
+
+func (r *reader) checksums(node *yamldoc.Node) string {
+	if !r.is(node, yamldoc.Map, "checksums") {
+		return ""
+	}
+	var entries []string
+	for _, field := range node.Fields {
+		sum := checksumOf(field.Value)
+		if len(sum) != sha256.Size {
+			r.report(diag.Errorf(field.KeyPos, "the checksum for %q is not a SHA-256 in hexadecimal, in base64 or as a list of bytes", field.Key))
+		}
+		entries = append(entries, field.Key+"="+hex.EncodeToString(sum))
+	}
+	slices.Sort(entries)
+	return strings.Join(entries, ",")
+}
+
+// checksumOf takes hexadecimal, and the two forms that Pulumi writes.
+func checksumOf(node *yamldoc.Node) (sum []byte) {
+	if node.Kind == yamldoc.List {
+		for _, item := range node.Items {
+			number, err := strconv.ParseUint(item.Text, 10, 8)
+			if err != nil {
+				return nil
+			}
+			sum = append(sum, byte(number))
+		}
+		return sum
+	}
+	sum, err := hex.DecodeString(node.Text)
+	if err != nil {
+		sum, err = base64.StdEncoding.DecodeString(node.Text)
+	}
+	if err != nil {
+		return nil
+	}
+	return sum
 }
 
 // setSource reads [SCHEME:]ADDRESS[@VERSION].
@@ -132,26 +188,35 @@ func (p *Package) setSource(source string) error {
 	return nil
 }
 
-// setBridged reads the bridge's parameters: ADDRESS [VERSION] [--provider-name NAME].
+// setBridged reads the bridge's parameters: ADDRESS [VERSION], and flags that each take a value.
 func (p *Package) setBridged(parameters []string) error {
 	var words []string
 	for i := 0; i < len(parameters); i++ {
-		switch flag, argument, joined := strings.Cut(parameters[i], "="); {
-		case !strings.HasPrefix(flag, "--"):
+		flag, argument, joined := strings.Cut(parameters[i], "=")
+		if !strings.HasPrefix(flag, "--") {
 			words = append(words, parameters[i])
-		case flag != "--provider-name":
-			return fmt.Errorf("the parameter %q is not supported; remove it", flag)
-		case joined:
-			p.Name = argument
-		case i+1 < len(parameters):
+			continue
+		}
+		if !joined && i+1 < len(parameters) {
 			i++
-			p.Name = parameters[i]
+			argument = parameters[i]
+		}
+		switch flag {
+		case "--provider-name":
+			p.Name = argument
+		case "--include":
+			p.Includes = append(p.Includes, strings.Split(argument, ",")...)
+		case "--exclude":
+			p.Excludes = append(p.Excludes, strings.Split(argument, ",")...)
 		default:
-			return errors.New("--provider-name needs a name after it")
+			return fmt.Errorf("the parameter %q is not supported; remove it", flag)
+		}
+		if argument == "" {
+			return fmt.Errorf("%s needs a name after it", flag)
 		}
 	}
 	if len(words) == 0 || len(words) > 2 {
-		return errors.New(bridge + " needs parameters such as [hashicorp/tls, 4.3.0]")
+		return errors.New(Bridge + " needs parameters such as [hashicorp/tls, 4.3.0]")
 	}
 	p.Scheme, p.Bridged, p.Address, p.Version = SchemeTerraform, true, words[0], strings.Join(words[1:], "")
 	return nil

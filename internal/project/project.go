@@ -31,6 +31,7 @@ type Project struct {
 	RefreshAlways          bool
 	Config                 []ConfigDecl
 	Packages               map[string]Package
+	Plugins                []LocalPlugin
 	// Document is the whole file.
 	Document *yamldoc.Node
 	// Problems holds everything that is wrong with the file. With an error among them, other

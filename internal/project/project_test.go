@@ -96,7 +96,8 @@ func TestProblems(t *testing.T) {
 		"storage: {bucket: {type: a:B}}": "looks like a resource",
 		"website: {type: a:B}":           "looks like a resource",
 		"name: again":                    "duplicate key",
-		"plugins: {providers: []}":       "`plugins` is not supported",
+		"plugins: {languages: [{}]}":     "`plugins.languages` is not supported",
+		"plugins: {providers: [{}]}":     "needs a name and a path",
 		"options: {parallel: 1}":         `unknown key "parallel" in options`,
 		"options: {refresh: true}":       `can only be "always"`,
 		"backend: s3://bucket":           "backend must be a map",
@@ -115,16 +116,17 @@ func TestProblems(t *testing.T) {
 		"config: {a: 1, 'shop:a': 2}":                  "already declared",
 		"config: {'a:b:c': 1}":                         "invalid config key",
 
-		"packages: {a: 'terrafrom:a/b'}":                                         "unknown scheme",
-		"packages: {a: 'terraform:a/b@'}":                                        "version after @",
-		"packages: {a: 'terraform:a/../b'}":                                      "not a provider address",
-		"packages: {a: 'terraform:'}":                                            "no address",
-		"packages: {a: {version: 1}}":                                            "needs a source",
-		"packages: {a: {source: a@1, version: 2}}":                               "keep one",
-		"packages: {a: {source: a, checksums: {}}}":                              "`checksums` is not supported",
-		"packages: {a: {source: terraform-provider}}":                            "needs parameters",
-		"packages: {a: {source: terraform-provider, parameters: [./a, 1]}}":      "takes no version",
-		"packages: {a: {source: terraform-provider, parameters: [--include=a]}}": `"--include" is not supported`,
+		"packages: {a: 'terrafrom:a/b'}":                                        "unknown scheme",
+		"packages: {a: 'terraform:a/b@'}":                                       "version after @",
+		"packages: {a: 'terraform:a/../b'}":                                     "not a provider address",
+		"packages: {a: 'terraform:'}":                                           "no address",
+		"packages: {a: {version: 1}}":                                           "needs a source",
+		"packages: {a: {source: a@1, version: 2}}":                              "keep one",
+		"packages: {a: {source: ./a, checksums: {}}}":                           "`checksums` is not supported",
+		"packages: {a: {source: a, checksums: {linux-amd64: abc}}}":             "not a SHA-256",
+		"packages: {a: {source: terraform-provider}}":                           "needs parameters",
+		"packages: {a: {source: terraform-provider, parameters: [./a, 1]}}":     "takes no version",
+		"packages: {a: {source: terraform-provider, parameters: [--fullDocs]}}": `"--fullDocs" is not supported`,
 	} {
 		if problems := read(t, head+text).Problems; len(problems) != 1 || problems.Err() == nil || !strings.Contains(problems.Error(), want) {
 			t.Errorf("%q: got %q, want %q", text, problems.Error(), want)
@@ -148,13 +150,20 @@ func TestPackages(t *testing.T) {
 		"../net":                                   {Scheme: "path", Address: "../net"},
 		"{source: 'terraform:a/b', version: 4.10}": {Scheme: "terraform", Address: "a/b", Version: "4.10"},
 
+		"{source: a, parameters: [b], pluginDownloadURL: c, checksums: {x: " + strings.Repeat("A", 43) + "=, w: " + strings.Repeat("ab", 32) + "}}": {
+			Scheme: "pulumi", Address: "a", Parameters: []string{"b"}, DownloadURL: "c", Checksums: "w=" + strings.Repeat("ab", 32) + ",x=" + strings.Repeat("0", 64),
+		},
+		"{source: terraform-provider, parameters: [a/b, '--include=c,d', --exclude, e]}": {
+			Scheme: "terraform", Address: "a/b", Bridged: true, Includes: []string{"c", "d"}, Excludes: []string{"e"},
+		},
+
 		"{source: terraform-provider, version: 1.0.0, parameters: [a/b, 4.3.0]}":      {Scheme: "terraform", Address: "a/b", Version: "4.3.0", Bridged: true},
 		"{source: terraform-provider@1.0.0, parameters: [./b, --provider-name, own]}": {Name: "own", Scheme: "terraform", Address: "./b", Bridged: true},
 	} {
 		if want.Pos = (diag.Pos{File: "Pulumi.yaml", Line: 4, Column: 3}); want.Name == "" {
 			want.Name = "p"
 		}
-		if p := read(t, head+"packages:\n  p: "+spec); len(p.Problems) > 0 || p.Packages[want.Name] != want {
+		if p := read(t, head+"packages:\n  p: "+spec); len(p.Problems) > 0 || !reflect.DeepEqual(p.Packages[want.Name], want) {
 			t.Errorf("%s gives %+v, %v", spec, p.Packages, p.Problems)
 		}
 	}
