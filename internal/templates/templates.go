@@ -14,7 +14,7 @@ import (
 // ProjectFile is the file that every template has.
 const ProjectFile = "Pulumi.yaml"
 
-//go:embed files
+//go:embed all:files
 var files embed.FS
 
 // Template is a project to start from.
@@ -32,6 +32,7 @@ func All() []Template {
 		{"aws", "A private S3 bucket, from Terraform's aws provider", "It needs AWS credentials, and the first run downloads the aws provider."},
 		{"cue", "A program written in CUE", "It needs cue on your PATH."},
 		{"jsonnet", "A program written in Jsonnet", "It needs jsonnet on your PATH."},
+		{"python", "A program written in Python", "It needs Python. Run `corbel install` first, to make its virtualenv."},
 	}
 }
 

@@ -8,10 +8,15 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/runtimes"
+	"github.com/corbel-iac/corbel/internal/runtimes/dotnet"
+	"github.com/corbel-iac/corbel/internal/runtimes/python"
 )
 
 func byName() map[string]runtimes.Runtime {
-	return map[string]runtimes.Runtime{}
+	return map[string]runtimes.Runtime{
+		"dotnet": dotnet.Open,
+		"python": python.Open,
+	}
 }
 
 // Open returns the toolchain of the named runtime for a source.
