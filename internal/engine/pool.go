@@ -55,7 +55,7 @@ func (e *Engine) instanceFor(ctx context.Context, pkg providers.Package, request
 	defer close(wanted.started)
 	wanted.Provider, wanted.startErr = pkg.Start(ctx, providers.StartOptions{
 		Dir: e.Dir, Env: remapEnv(e.Env, envMappings), Verbose: e.Verbose, Log: e.relay,
-		Project: e.Project, Stack: e.Stack, Config: e.Config,
+		Organization: e.Organization, Project: e.Project, Stack: e.Stack, Config: e.Config,
 	})
 	if wanted.startErr == nil {
 		var planned providers.ConfigPlan

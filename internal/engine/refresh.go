@@ -130,7 +130,8 @@ func (r *run) mayBeAbandoned(provider *state.Record) bool {
 			settings++
 		}
 	}
-	return r.Kind == event.KindUpdate && settings < provider.Inputs.Len()
+	// A Pulumi plugin's inputs also say which plugin it is.
+	return r.Kind == event.KindUpdate && settings < provider.Inputs.Without("version").Without("__internal").Len()
 }
 
 // readable lists the records with an object that a provider serves. The caller holds the lock.

@@ -91,9 +91,9 @@ type StartOptions struct {
 	// Dir is where relative paths start. Env is the whole environment, as KEY=VALUE.
 	Dir string
 	Env []string
-	// Project and Stack name the stack, and Config maps each NAMESPACE:KEY of it to its value.
-	Project, Stack string
-	Config         value.Value
+	// Organization, Project and Stack name the stack. Config maps each NAMESPACE:KEY of it to its value.
+	Organization, Project, Stack string
+	Config                       value.Value
 	// Log takes warnings and remarks. It is never nil, and masks secrets itself.
 	Log func(diag.Diagnostic)
 	// Verbose asks for the provider's own logs, at diag.Debug.
