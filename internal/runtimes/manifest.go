@@ -15,6 +15,15 @@ func ReadPluginFile(path string, defaults Plugin) (Plugin, bool, error) {
 	if err != nil {
 		return Plugin{}, false, err
 	}
+	plugin, needed, err := ParsePlugin(data, defaults)
+	if err != nil {
+		return Plugin{}, false, fmt.Errorf("%s: %w", path, err)
+	}
+	return plugin, needed, nil
+}
+
+// ParsePlugin is ReadPluginFile for the file's content.
+func ParsePlugin(data []byte, defaults Plugin) (Plugin, bool, error) {
 	var file struct {
 		Resource              bool
 		Name, Version, Server string
@@ -24,7 +33,7 @@ func ReadPluginFile(path string, defaults Plugin) (Plugin, bool, error) {
 		}
 	}
 	if err := json.Unmarshal(data, &file); err != nil {
-		return Plugin{}, false, fmt.Errorf("%s: %w", path, err)
+		return Plugin{}, false, err
 	}
 	return Plugin{
 		Name:           cmp.Or(file.Name, defaults.Name),

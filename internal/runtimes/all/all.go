@@ -9,11 +9,15 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/runtimes"
 	"github.com/corbel-iac/corbel/internal/runtimes/dotnet"
+	"github.com/corbel-iac/corbel/internal/runtimes/golang"
+	"github.com/corbel-iac/corbel/internal/runtimes/java"
 	"github.com/corbel-iac/corbel/internal/runtimes/python"
 )
 
 func byName() map[string]runtimes.Runtime {
 	return map[string]runtimes.Runtime{
+		"go":     golang.Open,
+		"java":   java.Open,
 		"dotnet": dotnet.Open,
 		"python": python.Open,
 	}
