@@ -11,6 +11,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/runtimes/dotnet"
 	"github.com/corbel-iac/corbel/internal/runtimes/golang"
 	"github.com/corbel-iac/corbel/internal/runtimes/java"
+	"github.com/corbel-iac/corbel/internal/runtimes/nodejs"
 	"github.com/corbel-iac/corbel/internal/runtimes/python"
 )
 
@@ -19,6 +20,7 @@ func byName() map[string]runtimes.Runtime {
 		"go":     golang.Open,
 		"java":   java.Open,
 		"dotnet": dotnet.Open,
+		"nodejs": nodejs.Open,
 		"python": python.Open,
 	}
 }

@@ -1,0 +1,49 @@
+// Runs the SDK's launcher on TypeScript that is compiled already: launch.js JOB RUN [ARG]...
+"use strict";
+const Module = require("node:module");
+const path = require("node:path");
+const { fileURLToPath, pathToFileURL } = require("node:url");
+const { compiledFiles, inNodeModules } = require("./shared.js");
+
+const job = JSON.parse(process.argv.splice(1, 2)[1]);
+Module.enableCompileCache?.(job.codeCache);
+const fromSDK = Module.createRequire(path.join(job.sdk, "index.js"));
+const { files, compile } = compiledFiles(job);
+
+// Some SDKs load the compiler at once, though only serializing a function needs it.
+function deferCompiler() {
+  const file = path.join(job.sdk, "typescript-shim.js");
+  const standIn = new Module(file);
+  let compiler;
+  standIn.loaded = true;
+  standIn.exports = new Proxy({}, {
+    get(_, key) {
+      if (!compiler) {
+        delete require.cache[file];
+        compiler = require(file);
+      }
+      return compiler[key];
+    },
+  });
+  require.cache[file] = standIn;
+}
+
+function loadTypeScript() {
+  const loadJavaScript = require.extensions[".js"];
+  const load = (module, file) =>
+    inNodeModules(file) ? loadJavaScript(module, file) : module._compile(compile(file), file);
+  require.extensions[".ts"] = require.extensions[".tsx"] = load;
+  // Node tries the enumerable extensions on a bare name, and TypeScript does not try this one.
+  Object.defineProperty(require.extensions, ".cts", { value: load, writable: true, configurable: true });
+  if (job.module) {
+    Module.register("./hooks.js", pathToFileURL(__filename), { data: job });
+  }
+  fromSDK("source-map-support").install({
+    handleUncaughtExceptions: false,
+    retrieveFile: (file) => files[file.startsWith("file:") ? fileURLToPath(file) : file]?.code,
+  });
+}
+
+deferCompiler();
+loadTypeScript();
+require(process.argv[1]);
