@@ -1,5 +1,8 @@
 GOLANGCI_VERSION := v2.12.2
 GOLANGCI := bin/golangci-lint-$(GOLANGCI_VERSION)
+RUFF_VERSION := 0.17.8
+MYPY_VERSION := 2.5.0
+PYTHON_LINT := bin/ruff-$(RUFF_VERSION)-mypy-$(MYPY_VERSION)/bin
 
 .PHONY: build test lint cross bench
 
@@ -10,14 +13,21 @@ build:
 test:
 	go test -timeout 25m ./...
 
-lint: $(GOLANGCI)
+lint: $(GOLANGCI) $(PYTHON_LINT)/mypy
 	go vet ./...
 	$(GOLANGCI) run ./...
 	go mod tidy -diff
+	$(PYTHON_LINT)/ruff check --no-cache .
+	$(PYTHON_LINT)/ruff format --no-cache --diff --exclude "*.md" .
+	$(PYTHON_LINT)/mypy --strict --cache-dir bin/mypy-cache internal/runtimes/python/launch.py
 
 $(GOLANGCI):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 	mv bin/golangci-lint $@
+
+$(PYTHON_LINT)/mypy:
+	python3 -m venv --clear $(dir $(PYTHON_LINT))
+	$(PYTHON_LINT)/python -m pip install -q ruff==$(RUFF_VERSION) mypy==$(MYPY_VERSION)
 
 cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o dist/darwin-arm64/ ./cmd/corbel
