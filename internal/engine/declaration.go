@@ -106,7 +106,10 @@ func (r *run) declare(goal *program.Goal) (*declaration, error) {
 		maps.Copy(d.inherited.Providers, goal.Providers)
 		d.inherited.Providers[urn.Package(goal.Provider.Type())] = goal.Provider
 	}
-	d.former = plan.FormerURNs(d.urn, goal.Parent, parentWas, goal.Aliases)
+	aliases := slices.DeleteFunc(slices.Clone(goal.Aliases), func(alias program.Alias) bool {
+		return alias.Implied && !r.canTakeOver(d.urn, plan.FormerURNs(d.urn, goal.Parent, "", []program.Alias{alias}))
+	})
+	d.former = plan.FormerURNs(d.urn, goal.Parent, parentWas, aliases)
 	if goal.Name == "" || goal.Type == "" || strings.Contains(goal.Type, "::") || strings.Contains(goal.Type, "$") {
 		return d, fmt.Errorf("a resource needs a name, and a type with no :: or $ in it; this one is %q of type %q", goal.Name, goal.Type)
 	}
@@ -188,4 +191,9 @@ func firstWith(declarations []*declaration, wanted standing) *declaration {
 		return declarations[at]
 	}
 	return nil
+}
+
+// canTakeOver reports whether a resource has no record, and one of its former URNs an unclaimed one.
+func (r *run) canTakeOver(self urn.URN, former []urn.URN) bool {
+	return r.recordOf(self) == nil && slices.ContainsFunc(former, func(u urn.URN) bool { return r.recordOf(u) != nil && r.find(u) == nil })
 }

@@ -146,6 +146,9 @@ type Alias struct {
 	Name, Type, Stack, Project string
 	Parent                     urn.URN
 	NoParent                   bool
+	// Implied marks one that the user did not write. It counts only while the resource has no
+	// record and it names one that nothing has claimed, so several resources may have it.
+	Implied bool
 }
 
 // Result is a settled resource. Its values carry secret marks, and origins only if it is Remote. They hold

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -27,10 +24,9 @@ type binding struct {
 	options  []option
 
 	// The parser's bind completes these. Types stay nil if the schema cannot be had.
-	token           string
-	inputs, outputs *schema.Type
-	schemaOf        program.PackageRef
-	defaultedTo     expr // the program's default provider for the package
+	signature
+	schemaOf    program.PackageRef
+	defaultedTo expr // the program's default provider for the package
 }
 
 func (b *binding) option(name string) expr {
@@ -96,6 +92,9 @@ func (p *parser) bind(ctx context.Context, monitor program.Monitor) error {
 		p.resolve(&r.binding, false)
 		if r.getID != nil {
 			r.inputs = lookupType(r.outputs)
+			if r.component {
+				p.report(diag.Errorf(r.getID.pos(), "a component cannot have get"))
+			}
 		}
 	}
 	for _, n := range p.invokes {
@@ -143,37 +142,6 @@ func (p *parser) chooseProvider(b *binding, standard *resource) {
 	}
 }
 
-// applyPackageFiles takes versions from the declarations that `pulumi package add` writes,
-// for packages that neither the project file nor an option pins.
-func (p *parser) applyPackageFiles(bindings []*binding) {
-	files, _ := fs.Glob(os.DirFS(p.project.Dir), "sdks/*/*.yaml") // fails only for a bad pattern
-	pinned := map[string]program.PackageRef{}
-	for _, file := range files {
-		document, _ := yamldoc.Read(filepath.Join(p.project.Dir, file), file) // other files may lie there
-		if document.Get("packageDeclarationVersion") == nil {
-			continue
-		}
-		parameters := document.Get("parameterization")
-		name := cmp.Or(p.literal(parameters.Get("name"), "name"), p.literal(document.Get("name"), "name"))
-		if _, declared := p.project.Packages[name]; declared {
-			continue
-		}
-		if !parameters.IsNull() {
-			p.report(diag.Errorf(parameters.Pos, "a parameterized package cannot be loaded from this file").
-				WithHint("Declare %q under packages in %s.", name, filepath.Base(p.project.File)))
-			continue
-		}
-		pinned[name] = program.PackageRef{
-			Name: name, Version: p.literal(document.Get("version"), "version"), DownloadURL: p.literal(document.Get("downloadUrl"), "downloadUrl"),
-		}
-	}
-	for _, b := range bindings {
-		if pin, ok := pinned[b.pkg.Name]; ok && b.schemaOf == (program.PackageRef{Name: pin.Name}) {
-			b.pkg, b.schemaOf = pin, pin
-		}
-	}
-}
-
 // loadSchemas asks for all packages at once, and reports a failure at the package's first use.
 func (p *parser) loadSchemas(ctx context.Context, monitor program.Monitor, bindings []*binding) error {
 	var firsts []*binding
@@ -218,7 +186,8 @@ func (p *parser) resolve(b *binding, function bool) {
 			WithHint("The package pulumi offers the types %s and %s.", urn.StackReferenceType, urn.ProviderType("PACKAGE")))
 	default:
 		found, err := p.catalog.signature(b.schemaOf, b.written, function)
-		b.token, b.inputs, b.outputs = cmp.Or(found.token, b.token), found.inputs, found.outputs
+		found.token = cmp.Or(found.token, b.token)
+		b.signature = found
 		p.reportAt(b.tokenPos, err)
 	}
 }
@@ -228,7 +197,7 @@ func lookupType(outputs *schema.Type) *schema.Type {
 	if outputs == nil {
 		return nil
 	}
-	state := &schema.Type{Kind: schema.Object}
+	state := &schema.Type{Kind: schema.Object, Verbatim: outputs.Verbatim}
 	for _, property := range outputs.Properties {
 		optional := *property
 		optional.Required = false
@@ -241,7 +210,13 @@ func lookupType(outputs *schema.Type) *schema.Type {
 type signature struct {
 	token           string
 	inputs, outputs *schema.Type
+	component       bool
+	implied         schema.Implied
+	wrapped         bool // see schema.Function
 }
+
+// fromPlugin reports whether the schema is one that Pulumi's rules apply to.
+func (s *signature) fromPlugin() bool { return s.inputs != nil && s.inputs.Verbatim }
 
 // A catalog resolves each token once, since a miss searches the whole package.
 type catalog struct {
@@ -271,13 +246,13 @@ func findSignature(pkg schema.Package, token string, function bool) (signature, 
 		if err != nil {
 			return signature{}, err
 		}
-		return signature{found.Token, found.Inputs, found.Outputs}, nil
+		return signature{token: found.Token, inputs: found.Inputs, outputs: found.Outputs, wrapped: found.Wrapped}, nil
 	case urn.IsProviderType(token):
-		return signature{token, pkg.Config(), pkg.Config()}, nil
+		return signature{token: token, inputs: pkg.Config(), outputs: pkg.Config()}, nil
 	}
 	found, err := schema.ResolveResource(pkg, token)
 	if err != nil {
 		return signature{}, err
 	}
-	return signature{found.Token, found.Inputs, found.Outputs}, nil
+	return signature{token: found.Token, inputs: found.Inputs, outputs: found.Outputs, component: found.Component, implied: found.Implied}, nil
 }

@@ -6,16 +6,18 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/value"
 	"github.com/corbel-iac/corbel/internal/yamldoc"
 )
 
-// A setting is a config value that the program itself declares.
+// A setting is a config value that the program itself declares, or an input of a component.
 type setting struct {
 	site
 	decl  project.ConfigDecl
 	owner *declaration
-	given value.Value // by the stack; null if not
+	given value.Value      // by the stack; null if not
+	input *schema.Property // if it is a component's
 	// A default that is an expression is parsed once all names are known.
 	fallbackNode *yamldoc.Node
 	fallback     expr
@@ -23,6 +25,12 @@ type setting struct {
 
 func (c *setting) eval(s *scope) term {
 	v := c.given
+	if c.input != nil {
+		passed, _ := partOf(s.within.inputs, value.Step{Key: c.decl.Name})
+		if !passed.IsNull() {
+			return c.passed(s, passed)
+		}
+	}
 	if v.IsNull() && c.fallback != nil {
 		t := s.bounded(c.fallback)
 		if v = t.Value; c.decl.Type != nil && c.decl.Type.Kind == value.KindString {
@@ -45,6 +53,14 @@ func (c *setting) eval(s *scope) term {
 		return s.errorf(c, "config %q: %v", c.decl.Key, err)
 	}
 	return term{Value: s.computed(v)}
+}
+
+// passed reads an input that has been checked. As under Pulumi, what stands for a string is not converted.
+func (c *setting) passed(s *scope, v value.Value) term {
+	if coerced, err := c.decl.Coerce(v); err == nil && c.decl.Type != nil && c.decl.Type.Kind != value.KindString {
+		v = coerced
+	}
+	return typed(s.computed(v.SecretIf(c.decl.Secret)), c.input.Type)
 }
 
 // declareConfig declares every config value, and returns those whose default is an expression.

@@ -163,10 +163,12 @@ func (r *run) reportUndecided(res *resource, tainted bool, verdicts ...verdict) 
 		return
 	}
 	why := diag.Warningf(first.where, "%q is undecided, because its %s is not known yet", res.owner.name, first.what)
-	aliased, prefix := res.option("aliases") != nil, res.owner.name+"-"
+	aliased, prefix := res.option("aliases") != nil, r.within.childName(res.owner.name+"-")
 	r.monitor.Undecided(why, func(u urn.URN) bool {
 		switch {
 		case aliased: // it may take over a resource of any type and name
+			return true
+		case res.component && nesting(u, res.token) > 0 && u.Type() != res.token: // a child, whose name is the component's to choose
 			return true
 		case u.Type() != res.token:
 			return false

@@ -44,11 +44,21 @@ func (n *invoke) eval(s *scope) term {
 		var err error
 		result, err = s.monitor.Invoke(s.ctx, program.Call{
 			Token: n.token, Args: args, Parent: options.Parent, Provider: options.Provider,
-			Version: options.Version, DownloadURL: options.DownloadURL, DependsOn: options.DependsOn,
+			Version: options.Version, DownloadURL: options.DownloadURL, Plugin: options.Plugin, DependsOn: options.DependsOn,
 		})
 		if err != nil {
 			return s.fail(n, n.written, err)
 		}
+	}
+	if n.wrapped && result.Kind() == value.KindMap {
+		if result.Len() > 1 {
+			return s.errorf(n, "%s: the provider returned %d values instead of one", n.written, result.Len())
+		}
+		only := ownMarks(result)
+		for _, field := range result.Fields() {
+			only, _ = partOf(result, value.Step{Key: field.Key})
+		}
+		result = only
 	}
 	t := typed(result, n.outputs)
 	if n.returns == "" {

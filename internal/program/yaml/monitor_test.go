@@ -74,8 +74,8 @@ func (testPackage) Function(token string) (*schema.Function, error) {
 // fakeMonitor echoes inputs as outputs. In a preview, id, serialNumber and code are unknown.
 type fakeMonitor struct {
 	program.Monitor // YAML calls only the methods below
-	t       *testing.T
-	preview bool
+	t               *testing.T
+	preview         bool
 	// before runs outside the lock, and may block or fail a registration.
 	before func(program.Goal) error
 

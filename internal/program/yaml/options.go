@@ -60,13 +60,16 @@ type optionReader struct {
 
 func (s *scope) options(b *binding) options {
 	o := optionReader{scope: s, binding: b}
-	o.out.Version, o.out.DownloadURL = b.pkg.Version, b.pkg.DownloadURL
+	o.out.Version, o.out.DownloadURL, o.out.Plugin = b.pkg.Version, b.pkg.DownloadURL, b.pkg.Plugin
 	for _, o.option = range b.options {
 		o.read()
 	}
 	if b.defaultedTo != nil && o.out.Provider == "" && o.out.Providers[b.pkg.Name] == "" {
 		o.option = option{"provider", b.defaultedTo}
 		o.read()
+	}
+	if o.out.Parent == "" {
+		o.out.Parent = s.within.urn
 	}
 	return o.out
 }
@@ -163,6 +166,15 @@ func (o *optionReader) refuse(path value.Path, hint, message string) {
 	o.report(about(o.name, diag.Diagnostic{Pos: locate(o.source(), nil, path, o.pos()), Path: path, Message: message, Hint: hint}))
 }
 
+// unmatched reports a property that the schema lacks. Pulumi lets that pass, so for a plugin it only warns.
+func (o *optionReader) unmatched(path value.Path, hint, message string) {
+	if !o.binding.fromPlugin() {
+		o.refuse(path, hint, message)
+	} else if o.checking {
+		o.run.report(about(o.name, diag.Warningf(locate(o.source(), nil, path, o.pos()), "%s", message).WithHint("%s", hint)))
+	}
+}
+
 func (o *optionReader) markUnknown() {
 	if o.out.unknown == nil {
 		o.out.unknown = &undecided{o.name + " option", o.pos()}
@@ -225,7 +237,7 @@ func (o *optionReader) paths() (paths []value.Path) {
 			if o.binding.inputs.Property(written[0].Key) == nil {
 				hint = diag.Suggest(written[0].Key, o.binding.inputs.PropertyNames())
 			}
-			o.refuse(at, hint, o.binding.written+" has no property "+text.String())
+			o.unmatched(at, hint, o.binding.written+" has no property "+text.String())
 		}
 		paths = append(paths, path)
 	}
@@ -239,7 +251,7 @@ func (o *optionReader) outputNames() (names []string) {
 		if property := outputs.Property(name); property != nil {
 			name = property.Name
 		} else if outputs != nil && name != "id" {
-			o.refuse(value.Path{indexStep(i)}, diag.Suggest(name, outputs.PropertyNames()), o.binding.written+" has no top-level output "+text.String())
+			o.unmatched(value.Path{indexStep(i)}, diag.Suggest(name, outputs.PropertyNames()), o.binding.written+" has no top-level output "+text.String())
 		}
 		names = append(names, name)
 	}
@@ -291,7 +303,8 @@ func (o *optionReader) resources(optional bool) (urns []urn.URN) {
 
 func (o *optionReader) checkProvider(provider urn.URN) {
 	want := urn.ProviderType(o.binding.pkg.Name)
-	if provider.Type() != want && o.binding.token != "" {
+	handsDown := o.binding.component && urn.IsProviderType(provider.Type())
+	if provider.Type() != want && o.binding.token != "" && !handsDown {
 		o.refuse(nil, "", "expected a resource of type "+want+", found one of type "+provider.Type())
 	}
 }

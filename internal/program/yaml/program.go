@@ -1,4 +1,4 @@
-// Package yaml runs programs written in Pulumi YAML, with Corbel's forEach, when and fn::expr.
+// Package yaml runs programs and components written in Pulumi YAML, with Corbel's forEach, when and fn::expr.
 //
 // A program is parsed into a template: declarations, and what each needs. The template is then
 // evaluated once with no provider, as the check, and once for each Run. docs/yaml.md describes
@@ -13,6 +13,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -53,7 +54,14 @@ func (y *yamlProgram) Run(ctx context.Context, monitor program.Monitor) error {
 	if y.problems.Err() != nil {
 		return program.ErrStopped
 	}
-	return y.template.deploy(ctx, monitor)
+	info := monitor.Info()
+	root, err := monitor.Register(ctx, program.Goal{
+		Type: urn.StackType, Name: urn.Root(info.Stack, info.Project).Name(), Inputs: value.Map(),
+	})
+	if err == nil {
+		_, err = y.template.deploy(ctx, monitor, root.URN, enclosure{})
+	}
+	return err
 }
 
 // prepare fails only if it is interrupted, and then keeps nothing.
@@ -67,20 +75,30 @@ func (y *yamlProgram) prepare(ctx context.Context, monitor program.Monitor) erro
 	var t *template
 	if document != nil {
 		p := parse(document, y.options, monitor.Info())
-		if err := p.bind(ctx, monitor); err != nil {
+		if err := p.complete(ctx, monitor, enclosure{}); err != nil {
 			return err
 		}
-		t = p.template
-		problems = slices.Concat(problems, p.problems, link(t.declarations))
-		problems = append(problems, t.check(ctx, monitor)...)
+		t, problems = p.template, append(problems, p.problems...)
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	problems = slices.Concat(y.options.Problems, problems)
-	problems.Sort()
-	// An anchor's mistake is met at each use.
-	problems = slices.CompactFunc(problems, func(a, b diag.Diagnostic) bool { return a.Error() == b.Error() })
-	y.prepared, y.template, y.problems = true, t, problems
+	y.prepared, y.template, y.problems = true, t, tidy(slices.Concat(y.options.Problems, problems))
 	return nil
+}
+
+// complete binds, links and checks what has been parsed. It fails only if the run has stopped.
+func (p *parser) complete(ctx context.Context, monitor program.Monitor, within enclosure) error {
+	if err := p.bind(ctx, monitor); err != nil {
+		return err
+	}
+	p.report(link(p.declarations)...)
+	p.report(p.check(ctx, monitor, within)...)
+	return nil
+}
+
+// tidy sorts problems and drops repeats: an anchor's mistake is met at each use.
+func tidy(problems diag.List) diag.List {
+	problems.Sort()
+	return slices.CompactFunc(problems, func(a, b diag.Diagnostic) bool { return a.Error() == b.Error() })
 }

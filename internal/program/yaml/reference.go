@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/schema"
+	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -160,6 +162,8 @@ func (r *run) property(t term, step value.Step) (term, error) {
 	if t.Kind() == value.KindRef {
 		if made := r.instances.find(ref.URN); made != nil {
 			declared, outputs = made.resource, made.outputs
+		} else if found, ok := r.lookUp(ref.URN, step.Key); ok {
+			declared, outputs = &resource{}, found.Outputs
 		}
 	}
 	origin := value.Origin{Resource: ref.URN}
@@ -172,7 +176,7 @@ func (r *run) property(t term, step value.Step) (term, error) {
 	case step.Key == "urn":
 		result = typed(value.String(string(ref.URN)), stringType)
 	case declared == nil:
-		return t, fmt.Errorf("only id and urn can be read from %q, which this program does not declare", ref.URN.Name())
+		return t, fmt.Errorf("only id and urn can be read from %q, which this stack does not declare", ref.URN.Name())
 	default:
 		if property := declared.outputs.Property(step.Key); property != nil {
 			step.Key = property.Name
@@ -196,6 +200,14 @@ func (r *run) property(t term, step value.Step) (term, error) {
 	}
 	result.Value = result.MadeFrom(ownMarks(t.Value))
 	return result, nil
+}
+
+// lookUp finds a resource that is declared elsewhere, such as in a component, to read an output of it.
+func (r *run) lookUp(resource urn.URN, key string) (program.Result, bool) {
+	if r.checking || key == "id" || key == "urn" {
+		return program.Result{Outputs: value.Unknown()}, true
+	}
+	return r.monitor.Lookup(resource)
 }
 
 func errOff(name string) error {

@@ -142,7 +142,7 @@ func (s *scope) declare(r *resource, key *string, cause ...value.Value) verdict 
 			if result.Value = result.MadeFrom(cause...); on.IsUnknown() {
 				result.undecided = &undecided{"when", r.when.pos()}
 				if r.name == nil {
-					result.name = instanceName(r.owner.name, key)
+					result.name = s.within.childName(instanceName(r.owner.name, key))
 				}
 			} else {
 				result.term = term{value.Null().MadeFrom(cause...), &shape{resource: r, off: label}}
@@ -170,6 +170,10 @@ func (s *scope) declare(r *resource, key *string, cause ...value.Value) verdict 
 	case s.ctx.Err() != nil:
 		s.failed = true
 	default:
+		r.addImplied(&goal)
+		if key == nil {
+			goal.Aliases = append(goal.Aliases, s.within.formerly(goal)...)
+		}
 		settled, err := s.monitor.Register(s.ctx, goal)
 		if err != nil {
 			s.fail(r.properties, "", err)
@@ -180,6 +184,22 @@ func (s *scope) declare(r *resource, key *string, cause ...value.Value) verdict 
 	}
 	result.failed = s.failed
 	return result
+}
+
+// addImplied adds what a generated SDK would.
+func (r *resource) addImplied(goal *program.Goal) {
+	for _, constant := range r.implied.Constants {
+		goal.Inputs = goal.Inputs.With(constant.Key, constant.Value)
+	}
+	for _, former := range r.implied.FormerTypes {
+		goal.Aliases = append(goal.Aliases, program.Alias{Type: former, Implied: true})
+	}
+	goal.ReplaceOnChanges = append(goal.ReplaceOnChanges, r.implied.ReplaceOnChanges...)
+	for _, name := range r.implied.SecretOutputs {
+		if !slices.Contains(goal.AdditionalSecretOutputs, name) {
+			goal.AdditionalSecretOutputs = append(goal.AdditionalSecretOutputs, name)
+		}
+	}
 }
 
 // checkTypes checks the body of a resource that is off, or may be.
@@ -199,7 +219,7 @@ func instanceName(name string, key *string) string {
 // goal evaluates an instance's body, and sets the scope's URN if that can be known.
 func (s *scope) goal(r *resource, key *string, cause []value.Value) (program.Goal, *undecided) {
 	options := s.options(&r.binding)
-	goal := program.Goal{Type: r.token, Name: instanceName(r.owner.name, key), Custom: true, Options: options.Options, Locate: r.locate}
+	goal := program.Goal{Type: r.token, Name: instanceName(r.owner.name, key), Custom: !r.component, Remote: r.component, Options: options.Options, Locate: r.locate}
 	sources, unknown := append(options.sources, cause...), options.unknown
 	if r.name != nil {
 		name := s.text(r.name, "name")
@@ -217,6 +237,8 @@ func (s *scope) goal(r *resource, key *string, cause []value.Value) (program.Goa
 			goal.Name = instanceName(name.Text(), key)
 		}
 	}
+	ownName := goal.Name
+	goal.Name = s.within.childName(ownName)
 	if goal.Name != "" && goal.Type != "" && !options.parentUnknown {
 		s.urn = urn.New(s.info.Stack, s.info.Project, goal.Parent, goal.Type, goal.Name)
 	}
@@ -225,7 +247,7 @@ func (s *scope) goal(r *resource, key *string, cause []value.Value) (program.Goa
 	switch {
 	case r.isStackReference():
 		if goal.Get = goal.Inputs.Get("name"); goal.Get.IsNull() {
-			goal.Get = value.String(goal.Name)
+			goal.Get = value.String(ownName)
 			goal.Inputs = goal.Inputs.With("name", goal.Get)
 		}
 	case r.getID != nil:

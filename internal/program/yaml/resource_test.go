@@ -95,7 +95,7 @@ resources:
   q: {type: pulumi:providers:test, options: {version: 2.0.0}}
 `}.succeed(t)
 	expect(t, "providers", namesOf([]urn.URN{m.goals["a"].Provider, m.calls[0].Provider, m.goals["b"].Provider}), "p p q")
-	expect(t, "schemas", fmt.Sprint(m.schemas), "[{test 2.0.0 }]")
+	expect(t, "schemas", fmt.Sprint(m.schemas), fmt.Sprint([]program.PackageRef{{Name: "test", Version: "2.0.0"}}))
 }
 
 func TestReadResources(t *testing.T) {
@@ -112,7 +112,7 @@ resources:
 		goal := m.goals[name]
 		expect(t, name, show(goal.Get)+" "+show(goal.Inputs)+" "+namesOf(goal.DependsOn), want)
 	}
-	expect(t, "schemas", fmt.Sprint(m.schemas), "[{test  }]")
+	expect(t, "schemas", fmt.Sprint(m.schemas), fmt.Sprint([]program.PackageRef{{Name: "test"}}))
 }
 
 func TestPropertiesAsOneExpression(t *testing.T) {
@@ -161,7 +161,7 @@ components: {c: {}}
 		`:16:11:…top_lid[0].hinge_count: expected an integer`, `:17:7:…expected a string, found a list of strings`,
 		`:19:13: unknown type…test:Box`, `:20:3:…required property "length"`, `:21:13: no provider for gone`,
 		`:23:3: g and b…both the resource`, `:24:…found a boolean`, `:25:…no output "nope"`, `:26:…expected an integer`,
-		`:27:1: "components" is not supported`)
+		`:27:1: "components" cannot be in a program`)
 }
 
 func TestBadResources(t *testing.T) {

@@ -26,6 +26,7 @@ type run struct {
 	ctx      context.Context
 	monitor  program.Monitor
 	info     program.Info
+	within   enclosure
 	checking bool
 	sink     func(diag.Diagnostic)
 
@@ -43,23 +44,17 @@ type outcome struct {
 }
 
 // check finds the problems that show without a provider being called.
-func (t *template) check(ctx context.Context, monitor program.Monitor) (problems diag.List) {
-	r := &run{template: t, ctx: ctx, monitor: monitor, checking: true}
+func (t *template) check(ctx context.Context, monitor program.Monitor, within enclosure) (problems diag.List) {
+	r := &run{template: t, ctx: ctx, monitor: monitor, within: within, checking: true}
 	r.sink = func(d diag.Diagnostic) { problems = append(problems, d) }
 	r.evaluate(1) // one worker reports the same problems in the same words every time
 	return problems
 }
 
-// deploy registers the root, the resources and the outputs.
-func (t *template) deploy(ctx context.Context, monitor program.Monitor) error {
+// deploy registers the resources, and gives the outputs to owner: the root or a component.
+func (t *template) deploy(ctx context.Context, monitor program.Monitor, owner urn.URN, within enclosure) (value.Value, error) {
 	info := monitor.Info()
-	root, err := monitor.Register(ctx, program.Goal{
-		Type: urn.StackType, Name: urn.Root(info.Stack, info.Project).Name(), Inputs: value.Map(),
-	})
-	if err != nil {
-		return err
-	}
-	r := &run{template: t, ctx: ctx, monitor: monitor, sink: monitor.Report}
+	r := &run{template: t, ctx: ctx, monitor: monitor, within: within, sink: monitor.Report}
 	r.evaluate(min(max(info.Parallel, minWorkers/2), maxWorkers/2) * 2)
 
 	var outputs []value.Field
@@ -68,13 +63,12 @@ func (t *template) deploy(ctx context.Context, monitor program.Monitor) error {
 			outputs = append(outputs, value.Field{Key: d.name, Value: result.Value})
 		}
 	}
-	if err := monitor.RegisterOutputs(context.WithoutCancel(ctx), root.URN, value.Map(outputs...)); err != nil {
-		return err
+	all := value.Map(outputs...)
+	err := monitor.RegisterOutputs(context.WithoutCancel(ctx), owner, all)
+	if err == nil && slices.ContainsFunc(r.outcomes, func(o outcome) bool { return o.failed }) {
+		err = program.ErrStopped
 	}
-	if slices.ContainsFunc(r.outcomes, func(o outcome) bool { return o.failed }) {
-		return program.ErrStopped
-	}
-	return nil
+	return all, err
 }
 
 // evaluate gives every declaration an outcome, each as soon as its needs have theirs.

@@ -60,13 +60,23 @@ type parser struct {
 
 func (p *parser) report(d ...diag.Diagnostic) { p.problems = append(p.problems, d...) }
 
-// parse reads a program. All names are declared first, since a reference may come before its target.
-func parse(document *yamldoc.Node, options Options, info program.Info) *parser {
+// newParser starts a template whose files lie in the project's program folder.
+func newParser(proj *project.Project, cwd string, info program.Info) *parser {
 	p := &parser{
-		template: &template{dir: options.Project.ProgramDir},
-		project:  options.Project,
+		template: &template{dir: proj.ProgramDir},
+		project:  proj,
 		names:    map[string]*declaration{}, config: map[string]*declaration{}, stacks: map[string]*declaration{},
 	}
+	p.declare(builtInKind, pulumiName, diag.Pos{}).value = &constant{term: term{value.MapOf(map[string]value.Value{
+		"cwd": value.String(cmp.Or(cwd, p.dir)), "rootDirectory": value.String(p.project.Dir),
+		"project": value.String(info.Project), "stack": value.String(info.Stack), "organization": value.String(info.Organization),
+	}), &shape{entry: "property"}}}
+	return p
+}
+
+// parse reads a program.
+func parse(document *yamldoc.Node, options Options, info program.Info) *parser {
+	p := newParser(options.Project, options.Cwd, info)
 	if p.project.Runtime.Compiler != "" {
 		p.printed.Add(options.Config)
 	}
@@ -74,15 +84,16 @@ func parse(document *yamldoc.Node, options Options, info program.Info) *parser {
 		p.checkTopLevel(document)
 	}
 	if components := document.Get("components"); !components.IsNull() {
-		p.report(diag.Errorf(locate(document, nil, value.KeyPath("components"), components.Pos),
-			`"components" is not supported: only a component package can serve them, and Corbel does not load those`))
+		p.report(diag.Errorf(locate(document, nil, value.KeyPath("components"), components.Pos), `"components" cannot be in a program`).
+			WithHint("Move them to a folder with a %s, and declare that folder under packages.", pluginFile))
 	}
-	p.declare(builtInKind, pulumiName, diag.Pos{}).value = &constant{term: term{value.MapOf(map[string]value.Value{
-		"cwd": value.String(cmp.Or(options.Cwd, p.dir)), "rootDirectory": value.String(p.project.Dir),
-		"project": value.String(info.Project), "stack": value.String(info.Stack), "organization": value.String(info.Organization),
-	}), &shape{entry: "property"}}}
+	p.body(document, p.declareConfig(document, options.Config))
+	return p
+}
 
-	defaults := p.declareConfig(document, options.Config)
+// body reads what programs and components share, and the given settings' defaults. All names
+// are declared first, since a reference may come before its target.
+func (p *parser) body(document *yamldoc.Node, defaults []*setting) {
 	type body struct {
 		*declaration
 		node *yamldoc.Node
@@ -109,7 +120,6 @@ func parse(document *yamldoc.Node, options Options, info program.Info) *parser {
 		p.current = p.add(builtInKind, "pulumi.requiredVersion", required.Pos)
 		p.current.value = &call{site: siteOf(required), name: p.current.name, args: []expr{p.expr(required)}, apply: ofText(nil, requireVersion)}
 	}
-	return p
 }
 
 func requireVersion(versions string) (value.Value, error) {

@@ -181,7 +181,7 @@ func applyShape(t term, want *schema.Type, at value.Path, problems *diag.List) v
 			message := fmt.Sprintf("expected %s, found %s", withArticle(typeName(want)), t.noun())
 			*problems = append(*problems, diag.Diagnostic{Path: at, Message: message})
 		}
-	case t.shape.written != "" && want.Kind == schema.String:
+	case t.shape.written != "" && want.Kind == schema.String && (!want.Verbatim || t.Text() == ""):
 		return value.String(t.shape.written).MarkedLike(t.Value)
 	case t.shape.parts != nil && t.Kind() == value.KindList:
 		items := make([]value.Value, t.Len())
