@@ -29,6 +29,9 @@ type Options struct {
 	// nothing, and only gives providers their configuration and registers hooks.
 	Program    program.Program
 	RunProgram bool
+	// Opaque says that Program cannot tell when an unknown value hides declarations, as one
+	// does inside an SDK's apply.
+	Opaque bool
 	// Config maps NAMESPACE:KEY to its value, and configures default providers.
 	Config value.Value
 	Loader providers.Loader

@@ -99,3 +99,17 @@ func TestARefreshThatRunsTheProgramChangesNothing(t *testing.T) {
 	}
 	s.wantRecords("r0")
 }
+
+func TestS22ResourcesDeclaredInsideApply(t *testing.T) {
+	s := newStack(t).likeTerraform()
+	declare := func(zone string) func(*script) {
+		return func(p *script) {
+			if stem := p.thing("stem", "zone", zone); !stem.ID.IsUnknown() {
+				p.thing("leaf", opts{DependsOn: urns(stem)})
+			}
+		}
+	}
+	s.up(declare("a"), flags{opaque: true}).ok()
+	s.up(declare("b"), flags{opaque: true}).ok().says("may hide declarations").
+		previews("replace stem (delete first)", "delete leaf (uncertain)").changes("delete stem", "create stem")
+}

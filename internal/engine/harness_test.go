@@ -143,9 +143,9 @@ func (s *stack) wantNotStored(text string) {
 // flags are what a user would give on the command line.
 type flags struct {
 	plan.Selection
-	skipPreview, previewOnly, refresh, acceptMissing, runProgram bool
-	parallel                                                     int
-	ctx                                                          context.Context
+	skipPreview, previewOnly, refresh, acceptMissing, runProgram, opaque bool
+	parallel                                                             int
+	ctx                                                                  context.Context
 }
 
 // result is what a run did.
@@ -166,7 +166,7 @@ func (s *stack) run(kind event.Kind, declare func(*script), options ...flags) re
 	got := result{t: s.t}
 	running := engine.New(engine.Options{
 		Kind: kind, Project: "shop", Stack: "dev", Program: scripted(declare), Config: s.config, Loader: s.cloud,
-		Selection: given.Selection, Refresh: given.refresh, AcceptMissing: given.acceptMissing, Parallel: given.parallel, RunProgram: given.runProgram,
+		Selection: given.Selection, Refresh: given.refresh, AcceptMissing: given.acceptMissing, Parallel: given.parallel, RunProgram: given.runProgram, Opaque: given.opaque,
 		Secrets: &secret.Set{}, Events: func(happened event.Event) {
 			if message, ok := happened.(event.Message); ok {
 				got.messages += fmt.Sprintf("%s: %v\n", message.Diagnostic.Severity, message.Diagnostic)

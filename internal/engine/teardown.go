@@ -13,6 +13,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
+	"github.com/corbel-iac/corbel/internal/value"
 )
 
 // removal is the end of one object.
@@ -40,8 +41,10 @@ func removalStep(record *state.Record) *event.Step {
 
 // removeUnwanted removes what the program no longer declares, and the old objects of replacements.
 func (r *run) removeUnwanted() {
+	blind := r.mayHideAnything()
 	hidden := func(record *state.Record) bool {
-		return !record.Condemned && slices.ContainsFunc(r.undecided, func(covers func(urn.URN) bool) bool { return covers(record.URN) })
+		return !record.Condemned &&
+			(blind || slices.ContainsFunc(r.undecided, func(covers func(urn.URN) bool) bool { return covers(record.URN) }))
 	}
 	unwanted := slices.DeleteFunc(r.state.Records(), func(record *state.Record) bool {
 		return r.owners[record.Key] != nil || (hidden(record) && !r.preview)
@@ -63,11 +66,29 @@ func (r *run) removeUnwanted() {
 		}
 		removals[record.Key] = removal{step: step}
 	}
+	if blind && slices.ContainsFunc(going, func(record *state.Record) bool { return record.HasObject() && !record.Condemned }) {
+		problems = append(problems, diag.Warningf(diag.Pos{}, "unknown values may hide declarations, such as those inside `apply`: "+
+			"a resource shown as deleted stays if the program declares it once they are known"))
+	}
 	if r.reportAll(problems); problems.Err() == nil {
 		if err := r.tearDown(going, removals); err != nil {
 			r.fail(nil, err)
 		}
 	}
+}
+
+// mayHideAnything reports whether a preview has given unknown values to a program that cannot
+// say what it left undeclared because of them.
+func (r *run) mayHideAnything() bool {
+	if !r.preview || !r.Opaque {
+		return false
+	}
+	for key, owner := range r.owners {
+		if record := r.state.Get(key); owner.changed && record != nil && value.List(record.ID, record.Outputs).ContainsUnknown() {
+			return true
+		}
+	}
+	return false
 }
 
 // tearDown carries out removals, each before those that it needs. records holds theirs, and
