@@ -58,6 +58,7 @@ func nesting(u urn.URN, token string) (count int) {
 // A componentProvider serves one stack.
 type componentProvider struct {
 	pkg *componentPackage
+	dir string // where relative paths start: as under Pulumi, not the package's folder
 
 	mu       sync.Mutex
 	prepared map[*component]*preparation
@@ -134,8 +135,9 @@ func (cp *componentProvider) template(ctx context.Context, monitor program.Monit
 	prepared.mu.Lock()
 	defer prepared.mu.Unlock()
 	if prepared.template == nil {
-		info, dir := monitor.Info(), cp.pkg.options.Dir
-		p := newParser(&project.Project{Name: info.Project, Dir: dir, ProgramDir: dir}, "", info)
+		info := monitor.Info()
+		p := newParser(&project.Project{Name: info.Project, Dir: cp.dir, ProgramDir: cp.dir}, "", info)
+		p.sdkRoots = []string{cp.pkg.options.Dir}
 		p.body(c.node, p.declareInputs(c, info.Config))
 		standIn := enclosure{urn.New(info.Stack, info.Project, "", c.Token, "NAME"), value.Unknown()}
 		if err := cmp.Or(p.complete(ctx, monitor, standIn), ctx.Err()); err != nil {

@@ -78,6 +78,9 @@ type fakeMonitor struct {
 	preview         bool
 	// before runs outside the lock, and may block or fail a registration.
 	before func(program.Goal) error
+	// others are packages besides test, and constructor serves their components.
+	others      map[string]schema.Package
+	constructor program.Constructor
 
 	mu        sync.Mutex
 	goals     map[string]program.Goal
@@ -94,7 +97,10 @@ func (m *fakeMonitor) Info() program.Info {
 	return program.Info{Organization: "org", Project: "shop", Stack: "dev", Preview: m.preview, Parallel: 8}
 }
 
-func (m *fakeMonitor) Register(_ context.Context, goal program.Goal) (program.Result, error) {
+func (m *fakeMonitor) Register(ctx context.Context, goal program.Goal) (program.Result, error) {
+	if goal.Remote {
+		return m.constructor.Construct(ctx, m, goal)
+	}
 	if m.before != nil {
 		if err := m.before(goal); err != nil {
 			return program.Result{}, err
@@ -124,6 +130,8 @@ func (m *fakeMonitor) Register(_ context.Context, goal program.Goal) (program.Re
 }
 
 func (m *fakeMonitor) RegisterOutputs(_ context.Context, _ urn.URN, outputs value.Value) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.outputs = outputs
 	return nil
 }
@@ -141,7 +149,9 @@ func (m *fakeMonitor) Invoke(_ context.Context, call program.Call) (value.Value,
 func (m *fakeMonitor) Schema(_ context.Context, pkg program.PackageRef) (schema.Package, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.schemas = append(m.schemas, pkg); pkg.Name != "test" {
+	if m.schemas = append(m.schemas, pkg); m.others[pkg.Name] != nil {
+		return m.others[pkg.Name], nil
+	} else if pkg.Name != "test" {
 		return nil, errors.New("no provider for " + pkg.Name)
 	}
 	return testPackage{}, nil

@@ -168,7 +168,7 @@ func (c *componentPackage) Start(_ context.Context, options providers.StartOptio
 	for _, warning := range c.warnings {
 		options.Log(warning)
 	}
-	return &componentProvider{pkg: c, prepared: map[*component]*preparation{}}, nil
+	return &componentProvider{pkg: c, dir: options.Dir, prepared: map[*component]*preparation{}}, nil
 }
 
 func (c *componentPackage) Name() string        { return c.options.Name }

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/program"
@@ -16,7 +15,7 @@ import (
 // writes, for packages that neither the project file nor an option pins.
 func (p *parser) applyPackageFiles(bindings []*binding) {
 	pinned := map[string]program.PackageRef{}
-	for _, dir := range slices.Compact([]string{p.project.Dir, p.project.ProgramDir}) {
+	for _, dir := range p.sdkRoots {
 		for _, pattern := range []string{"sdks/*.yaml", "sdks/*/*.yaml"} {
 			files, _ := fs.Glob(os.DirFS(dir), pattern) // fails only for a bad pattern
 			for _, file := range files {

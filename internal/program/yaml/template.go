@@ -44,6 +44,7 @@ type declaration struct {
 type parser struct {
 	*template
 	project  *project.Project
+	sdkRoots []string // the folders whose sdks folder declares packages
 	problems diag.List
 	printed  secret.Set // the secrets that a compiler was given
 
@@ -77,6 +78,7 @@ func newParser(proj *project.Project, cwd string, info program.Info) *parser {
 // parse reads a program.
 func parse(document *yamldoc.Node, options Options, info program.Info) *parser {
 	p := newParser(options.Project, options.Cwd, info)
+	p.sdkRoots = slices.Compact([]string{p.project.Dir, p.project.ProgramDir})
 	if p.project.Runtime.Compiler != "" {
 		p.printed.Add(options.Config)
 	}
