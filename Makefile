@@ -1,5 +1,6 @@
 GOLANGCI_VERSION := v2.12.2
 GOLANGCI := bin/golangci-lint-$(GOLANGCI_VERSION)
+OXLINT_VERSION := 1.99.0
 RUFF_VERSION := 0.17.8
 MYPY_VERSION := 2.5.0
 PYTHON_LINT := bin/ruff-$(RUFF_VERSION)-mypy-$(MYPY_VERSION)/bin
@@ -17,6 +18,8 @@ lint: $(GOLANGCI) $(PYTHON_LINT)/mypy
 	go vet ./...
 	$(GOLANGCI) run ./...
 	go mod tidy -diff
+	for script in internal/runtimes/nodejs/scripts/*.js; do node --check $$script || exit 1; done
+	npx --yes oxlint@$(OXLINT_VERSION) --deny-warnings -D suspicious -A no-underscore-dangle internal/runtimes/nodejs/scripts internal/templates/files
 	$(PYTHON_LINT)/ruff check --no-cache .
 	$(PYTHON_LINT)/ruff format --no-cache --diff --exclude "*.md" .
 	$(PYTHON_LINT)/mypy --strict --cache-dir bin/mypy-cache internal/runtimes/python/launch.py

@@ -30,7 +30,7 @@ type NewOptions struct {
 	Name, Description string
 	// Force overwrites the template's files.
 	Force bool
-	// GenerateOnly creates no stack. Otherwise the stack is Stack, or "dev".
+	// GenerateOnly creates no stack and installs nothing. Otherwise the stack is Stack, or "dev".
 	GenerateOnly    bool
 	Stack           string
 	SecretsProvider string
@@ -82,7 +82,24 @@ func New(ctx context.Context, options Options, wanted NewOptions) (Template, err
 	if s != nil && len(wanted.Config) > 0 {
 		err = s.SetConfig(wanted.Config...)
 	}
+	if err == nil && !wanted.GenerateOnly {
+		err = w.installNew(ctx)
+	}
 	return template, errors.Join(err, w.Close())
+}
+
+// installNew installs a new program's dependencies. YAML has none, and gets its providers on its first run.
+func (w *Workspace) installNew(ctx context.Context) error {
+	found, err := w.project()
+	if err != nil || found.Runtime.Name == "yaml" {
+		return err
+	}
+	w.inform("Installing its dependencies.")
+	if _, err := w.Install(ctx, false); err != nil {
+		return errors.Join(err, diag.Errorf(diag.Pos{}, "the project is made, but its dependencies are not installed").
+			WithHint("Run `corbel install` in %s.", found.Dir))
+	}
+	return nil
 }
 
 func findTemplate(name string) (Template, error) {
@@ -128,6 +145,9 @@ func freshPaths(dir string, files []templates.File, force bool) (fresh []string,
 // generate writes the files, and returns the project's stack, if it is to have one.
 func (w *Workspace) generate(ctx context.Context, files []templates.File, wanted NewOptions) (*Stack, error) {
 	for _, file := range files {
+		if err := os.MkdirAll(filepath.Dir(w.absolute(file.Name)), 0o777); err != nil {
+			return nil, err
+		}
 		if err := atomicfile.Write(w.absolute(file.Name), file.Content, 0o644); err != nil {
 			return nil, err
 		}

@@ -57,7 +57,7 @@ func (a *app) newCommand() *cobra.Command {
 	flags.StringVarP(&project.Description, "description", "d", "", "the project's description, as `text`")
 	flags.StringVar(&dir, "dir", "", "put the project in this `folder`, which is created")
 	flags.StringVarP(&project.Stack, "stack", "s", "", "the first stack's `name`; by default dev")
-	flags.BoolVarP(&project.GenerateOnly, "generate-only", "g", false, "write the files, and create no stack")
+	flags.BoolVarP(&project.GenerateOnly, "generate-only", "g", false, "write the files, create no stack, and install nothing")
 	flags.BoolVarP(&project.Force, "force", "f", false, "overwrite files")
 	flags.BoolVarP(&list, "list-templates", "l", false, "list the templates, and do nothing else")
 	secretsProviderFlag(cmd, &project.SecretsProvider)
@@ -71,7 +71,7 @@ func (a *app) sayNextSteps(template corbel.Template, dir string, generateOnly bo
 		next = append(next, "  cd "+shellQuote(dir))
 	}
 	if generateOnly {
-		next = append(next, "  corbel stack init dev")
+		next = append(next, "  corbel install", "  corbel stack init dev")
 	}
 	a.printText(strings.Join(append(next, "  corbel up"), "\n"))
 }

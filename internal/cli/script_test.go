@@ -25,11 +25,15 @@ func TestMain(m *testing.M) {
 	})
 }
 
+// deadServer keeps downloads on this machine.
+const deadServer = "http://127.0.0.1:1"
+
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CORBEL_HOME", filepath.Join(env.WorkDir, ".home"))
+			env.Setenv("CORBEL_PULUMI_DOWNLOADS", deadServer)
 			env.Setenv("USER", "ada")
 			env.Setenv("PLATFORM", runtime.GOOS+"_"+runtime.GOARCH)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
@@ -64,7 +68,7 @@ func TestScripts(t *testing.T) {
 // invoke runs a command in this process, with its state in dir.
 func invoke(dir string, stdout io.Writer, args ...string) (code int, stderr string) {
 	var errs bytes.Buffer
-	code = Main(append([]string{"corbel"}, args...), []string{"CORBEL_HOME=" + filepath.Join(dir, ".home")}, dir, strings.NewReader(""), stdout, &errs)
+	code = Main(append([]string{"corbel"}, args...), []string{"CORBEL_HOME=" + filepath.Join(dir, ".home"), "CORBEL_PULUMI_DOWNLOADS=" + deadServer}, dir, strings.NewReader(""), stdout, &errs)
 	return code, errs.String()
 }
 
@@ -119,8 +123,10 @@ func TestTemplatesDeploy(t *testing.T) {
 	for _, template := range corbel.Templates() {
 		t.Run(template.Name, func(t *testing.T) {
 			dir := t.TempDir()
-			env := []string{"CORBEL_HOME=" + filepath.Join(dir, ".home"), "HOME=" + dir}
+			env := []string{"CORBEL_HOME=" + filepath.Join(dir, ".home"), "HOME=" + dir, "CORBEL_PULUMI_DOWNLOADS=" + deadServer}
 			switch template.Name {
+			case "typescript", "javascript", "python", "go", "java":
+				t.Skip("it installs packages, so the end-to-end tests deploy it")
 			case "cue", "jsonnet":
 				env = append(env, "PATH="+filepath.Dir(testenv.Tool(t, template.Name)))
 			case "terraform":

@@ -30,9 +30,13 @@ func All() []Template {
 		{"yaml", "A name, a password and a file, from the built-in providers", ""},
 		{"terraform", "A self-signed certificate, from Terraform's tls provider", "The first run downloads the tls provider."},
 		{"aws", "A private S3 bucket, from Terraform's aws provider", "It needs AWS credentials, and the first run downloads the aws provider."},
+		{"typescript", "A name and a password, from a program in TypeScript", "It needs Node.js."},
+		{"javascript", "A name and a password, from a program in JavaScript", "It needs Node.js."},
+		{"go", "A name and a password, from a program in Go", "It needs go on your PATH."},
+		{"java", "A name and a password, from a program in Java", "It needs a JDK and Maven."},
 		{"cue", "A program written in CUE", "It needs cue on your PATH."},
 		{"jsonnet", "A program written in Jsonnet", "It needs jsonnet on your PATH."},
-		{"python", "A program written in Python", "It needs Python. Run `corbel install` first, to make its virtualenv."},
+		{"python", "A program written in Python", "It needs Python."},
 	}
 }
 
@@ -45,22 +49,20 @@ type File struct {
 // Files gives the template's files, for a project whose name and description are valid UTF-8.
 func (t Template) Files(name, description string) ([]File, error) {
 	dir := path.Join("files", t.Name)
-	entries, err := fs.ReadDir(files, dir)
-	if err != nil {
-		return nil, err
-	}
 	var made []File
-	for _, entry := range entries {
-		content, err := files.ReadFile(path.Join(dir, entry.Name()))
-		if err != nil {
-			return nil, err
+	err := fs.WalkDir(files, dir, func(source string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
 		}
+		content, err := files.ReadFile(source)
 		if entry.Name() == ProjectFile {
 			content = append([]byte("name: "+scalar(name)+"\ndescription: "+scalar(description)+"\n"), content...)
 		}
-		made = append(made, File{entry.Name(), content})
-	}
-	return made, nil
+		// The suffix keeps Go's tools from taking a template for a package or a module.
+		made = append(made, File{strings.TrimSuffix(strings.TrimPrefix(source, dir+"/"), ".tmpl"), content})
+		return err
+	})
+	return made, err
 }
 
 // scalar writes text as a YAML string. Each of Go's escapes means the same in YAML.

@@ -64,9 +64,7 @@ func (t *toolchain) build(ctx context.Context, node, sdk string) (*build, error)
 	work := job{SDK: sdk, CodeCache: filepath.Join(t.source.Cache, "nodejs", "code")}
 	work.Entry, work.Module = findEntry(t.source.Dir, t.source.EntryPoint)
 	named := cmp.Or(t.options.tsconfig, t.getenv("PULUMI_NODEJS_TSCONFIG_PATH"))
-	if work.TSConfig = cmp.Or(named, "tsconfig.json"); !filepath.IsAbs(work.TSConfig) {
-		work.TSConfig = filepath.Join(t.source.Dir, work.TSConfig)
-	}
+	work.TSConfig = t.source.Path(cmp.Or(named, "tsconfig.json"))
 	if named != "" && !isFile(work.TSConfig) {
 		return nil, diag.Errorf(t.source.Pos, "the tsconfig file %s does not exist", work.TSConfig)
 	}

@@ -1,6 +1,7 @@
 package nodejs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,12 +65,13 @@ func (t *toolchain) compile(ctx context.Context, node, script string, work job, 
 	args := slices.DeleteFunc(slices.Clone(t.options.nodeArgs), func(arg string) bool {
 		return !strings.HasPrefix(arg, "--max") || !strings.Contains(arg, "=")
 	})
-	output, err := run(ctx, t.command(node, append(args, script, work.String())...))
+	output, err := t.source.Lines(ctx, t.source.Tool(node, append(args, script, work.String())...))
 	if err == nil && !readCache(work.Output, &result) {
 		err = errors.New("it left no result")
 	}
 	if err != nil {
-		return result, fmt.Errorf("the TypeScript compiler failed: %w\n%s", err, output)
+		// The command line, which the error quotes, is of no use to the user.
+		return result, fmt.Errorf("the TypeScript compiler failed: %w\n%s", cmp.Or(errors.Unwrap(err), err), strings.Join(output, "\n"))
 	}
 	if result.Errors != "" {
 		return result, compilerErrors(t.source.Dir, result.Errors)

@@ -39,16 +39,9 @@ func (t *toolchain) Install(ctx context.Context) error {
 	if t.options.production {
 		args = append(args, "--production")
 	}
-	cmd := t.command(program, args...)
+	cmd := t.source.Tool(program, args...)
 	cmd.Dir = root
-	output, err := run(ctx, cmd)
-	if err != nil {
-		return diag.Errorf(diag.Pos{}, "`%s install` failed in %s: %v\n%s", manager, root, err, output)
-	}
-	if output != "" {
-		t.source.Log(diag.Diagnostic{Severity: diag.Info, Message: output})
-	}
-	return nil
+	return t.source.Run(ctx, cmd)
 }
 
 // packageManager goes by the option, the lock file, the manifest and the environment, in that order.

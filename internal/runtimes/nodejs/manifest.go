@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/corbel-iac/corbel/internal/runtimes"
 )
 
 // manifest is a package.json. Fields that packages fill in several ways are left untyped.
@@ -17,14 +20,7 @@ type manifest struct {
 	Name, Version, Type, PackageManager string
 	Main, Exports, Workspaces           any
 	Dependencies                        map[string]any
-	Pulumi                              struct {
-		Resource              bool
-		Name, Version, Server string
-		Parameterization      *struct {
-			Name, Version string
-			Value         []byte
-		}
-	}
+	Pulumi                              json.RawMessage
 }
 
 func readManifest(dir string) (manifest, error) {
@@ -38,6 +34,22 @@ func readManifest(dir string) (manifest, error) {
 		return found, fmt.Errorf("%s: %w", path, err)
 	}
 	return found, nil
+}
+
+// plugin returns the provider plugin that the package names, if it names one.
+func (m manifest) plugin() (runtimes.Plugin, bool, error) {
+	if !bytes.HasPrefix(m.Pulumi, []byte("{")) {
+		return runtimes.Plugin{}, false, nil
+	}
+	defaults := runtimes.Plugin{Version: m.Version}
+	if name, official := strings.CutPrefix(m.Name, "@pulumi/"); official {
+		defaults.Name = name
+	}
+	plugin, named, err := runtimes.ParsePlugin(m.Pulumi, defaults)
+	if named && plugin.Name == "" {
+		err = errors.New("pulumi.name must name the plugin")
+	}
+	return plugin, named && err == nil, err
 }
 
 func trimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }

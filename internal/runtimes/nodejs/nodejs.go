@@ -2,16 +2,13 @@
 package nodejs
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/proc"
@@ -62,7 +59,7 @@ func (t *toolchain) Program(ctx context.Context, launch runtimes.Launch) (*exec.
 	if launch.Preview {
 		args = append(args, "--dry-run")
 	}
-	cmd := t.command(node, append(args, cmp.Or(t.source.EntryPoint, "."))...)
+	cmd := t.source.Command(node, append(args, cmp.Or(t.source.EntryPoint, "."))...)
 	// The SDK takes an inherited dry run over the lack of the flag.
 	cmd.Env = append(cmd.Env, "PULUMI_NODEJS_DRY_RUN="+strconv.FormatBool(launch.Preview),
 		"PULUMI_NODEJS_TYPESCRIPT="+strconv.FormatBool(t.built.tsNode))
@@ -111,7 +108,7 @@ func (t *toolchain) sdkCommand(name string, args ...string) (*exec.Cmd, error) {
 		return nil, diag.Errorf(t.source.Pos, "the %s in %s is too old: it has no cmd/%s", sdkName, sdk, name).
 			WithHint("Run `npm install %s@latest` in %s.", sdkName, t.source.Dir)
 	}
-	return t.command(node, slices.Concat(t.options.nodeArgs, []string{script}, args)...), nil
+	return t.source.Command(node, slices.Concat(t.options.nodeArgs, []string{script}, args)...), nil
 }
 
 func (t *toolchain) node() (string, error) {
@@ -143,23 +140,4 @@ func (t *toolchain) tools() (node, sdk string, err error) {
 func (t *toolchain) getenv(key string) string {
 	found, _ := proc.Getenv(t.source.Env, key)
 	return found
-}
-
-func (t *toolchain) command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = t.source.Dir, append([]string{}, t.source.Env...)
-	return cmd
-}
-
-// run runs cmd until it or ctx ends, and returns all that it printed.
-func run(ctx context.Context, cmd *exec.Cmd) (string, error) {
-	var output bytes.Buffer
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 5*time.Second
-	process, err := proc.Start(cmd)
-	if err != nil {
-		return "", err
-	}
-	defer context.AfterFunc(ctx, process.Kill)()
-	err = process.Wait()
-	return strings.TrimSpace(output.String()), cmp.Or(ctx.Err(), err)
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/runtimes"
-	"github.com/corbel-iac/corbel/internal/value"
 )
 
 // options are runtime.options.
@@ -21,29 +20,10 @@ type options struct {
 func parseOptions(source runtimes.Source) (options, error) {
 	parsed := options{typescript: true}
 	var nodeArgs string
-	flags := map[string]*bool{"typescript": &parsed.typescript, "production": &parsed.production}
-	texts := map[string]*string{"tsconfig": &parsed.tsconfig, "packagemanager": &parsed.packageManager, "nodeargs": &nodeArgs}
-	var problems diag.List
-	var fields []value.Field
-	if !source.Options.IsNull() {
-		fields = source.Options.Fields()
-	}
-	for _, field := range fields {
-		switch flag, text := flags[field.Key], texts[field.Key]; {
-		case flag != nil && field.Value.Kind() == value.KindBool:
-			*flag = field.Value.Bool()
-		case flag != nil:
-			problems = append(problems, diag.Errorf(source.Pos, "the runtime option %s must be true or false", field.Key))
-		case text != nil && field.Value.Kind() == value.KindString:
-			*text = field.Value.Text()
-		case text != nil:
-			problems = append(problems, diag.Errorf(source.Pos, "the runtime option %s must be a string", field.Key))
-		default:
-			known := []string{"nodeargs", "packagemanager", "production", "tsconfig", "typescript"}
-			problems = append(problems, diag.Errorf(source.Pos, "the nodejs runtime has no option %q", field.Key).
-				WithHint("%s", strings.TrimSpace(diag.Suggest(field.Key, known)+" Its options are "+strings.Join(known, ", ")+".")))
-		}
-	}
+	problems := source.ReadOptions("nodejs", map[string]any{
+		"typescript": &parsed.typescript, "production": &parsed.production,
+		"tsconfig": &parsed.tsconfig, "packagemanager": &parsed.packageManager, "nodeargs": &nodeArgs,
+	})
 	if parsed.packageManager == "auto" {
 		parsed.packageManager = ""
 	}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/corbel-iac/corbel/internal/runtimes"
 )
@@ -19,9 +18,6 @@ func (t *toolchain) Plugins(ctx context.Context) ([]runtimes.Plugin, error) {
 	scan := pluginScan{visited: map[string]bool{}}
 	for dir := range upward(realPath(t.source.Dir)) {
 		scan.folder(ctx, filepath.Join(dir, "node_modules"))
-		if dir == workspaceRoot(realPath(t.source.Dir)) {
-			break
-		}
 	}
 	order := func(a, b runtimes.Plugin) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version),
@@ -76,24 +72,13 @@ func (s *pluginScan) add(dir string) {
 		return
 	}
 	found, err := readManifest(dir)
-	if err != nil || !found.Pulumi.Resource {
+	if err != nil {
 		s.err = errors.Join(s.err, err)
 		return
 	}
-	plugin := runtimes.Plugin{
-		Name:        found.Pulumi.Name,
-		Version:     strings.TrimPrefix(cmp.Or(found.Pulumi.Version, found.Version), "v"),
-		DownloadURL: found.Pulumi.Server,
+	if plugin, named, err := found.plugin(); err != nil {
+		s.err = errors.Join(s.err, fmt.Errorf("%s: %w", filepath.Join(dir, "package.json"), err))
+	} else if named {
+		s.plugins = append(s.plugins, plugin)
 	}
-	if name, official := strings.CutPrefix(found.Name, "@pulumi/"); official {
-		plugin.Name = cmp.Or(plugin.Name, name)
-	}
-	if plugin.Name == "" {
-		s.err = errors.Join(s.err, fmt.Errorf("%s does not name its plugin in pulumi.name", filepath.Join(dir, "package.json")))
-		return
-	}
-	if made := found.Pulumi.Parameterization; made != nil {
-		plugin.Package, plugin.PackageVersion, plugin.Parameter = made.Name, made.Version, made.Value
-	}
-	s.plugins = append(s.plugins, plugin)
 }

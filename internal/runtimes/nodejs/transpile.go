@@ -44,7 +44,7 @@ func transpile(work job, config tsconfig, cached string) (bool, error) {
 			`|\b(const\s+enum|namespace|module|declare|using|accessor)\s+\w|\bexport\s*(\{|=|import\b)` +
 			`|\bimport\s*\(|(^|[^.\w])require\b|^\s*@\w`),
 		moduleSyntax: regexp.MustCompile(`(?m)^(import|export)\b`),
-		loads:        regexp.MustCompile(`(?m)(?:\brequire\(|^import |^(?:import|export|\}).* from )"([^"]+)"`),
+		loads:        regexp.MustCompile(`(?m)(?:(?:^|[^.\w])require\(|^import |^(?:import|export|\}).* from )"([^"]+)"`),
 	}
 	if !readCache(cached, &t.before) || t.before.Options != options {
 		t.before = transpiled{}
@@ -136,5 +136,6 @@ func neverSerializes(dir, name string) bool {
 	}
 	found, err := readManifest(installed)
 	delete(found.Dependencies, sdkName)
-	return err == nil && found.Pulumi.Resource && len(found.Dependencies) == 0
+	_, isProvider, _ := found.plugin()
+	return err == nil && isProvider && len(found.Dependencies) == 0
 }
