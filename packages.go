@@ -3,6 +3,7 @@ package corbel
 import (
 	"context"
 	"errors"
+	"os/exec"
 
 	"github.com/corbel-iac/corbel/internal/engine"
 	"github.com/corbel-iac/corbel/internal/journal"
@@ -17,8 +18,11 @@ import (
 type Plugin = catalog.Installed
 
 // catalog finds the packages of a project, which may be nil.
-func (w *Workspace) catalog(of *project.Project) *catalog.Catalog {
-	options := catalog.Options{Home: string(w.home), Env: w.options.Env, Report: w.report}
+func (w *Workspace) catalog(of *project.Project) *catalog.Catalog { return w.catalogWith(of, nil) }
+
+// catalogWith is catalog, with the way to start the program's dynamic providers.
+func (w *Workspace) catalogWith(of *project.Project, dynamic func(context.Context, string) (*exec.Cmd, error)) *catalog.Catalog {
+	options := catalog.Options{Home: string(w.home), Env: w.options.Env, Report: w.report, Dynamic: dynamic}
 	if of != nil {
 		options.ProjectDir, options.Declared = of.Dir, of.Packages
 	}

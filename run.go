@@ -15,7 +15,6 @@ import (
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/plan"
-	"github.com/corbel-iac/corbel/internal/program/yaml"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
@@ -102,20 +101,24 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	}
 	s.workspace.warnOfThrowawayStore()
 	key, keyErr := s.dataKey()
-	settings, problems := s.runConfig(kind, keyErr)
+	runsProgram := kind == event.KindUpdate || options.RunProgram
+	settings, problems := s.runConfig(runsProgram, keyErr)
 	if problems.Err() != nil {
-		if kind != event.KindUpdate || s.project.Runtime.Name != "yaml" {
+		if kind != event.KindUpdate || !s.runsYAML(options) {
 			return nil, problems
 		}
 		// The program's own check adds its problems to these, and goes no further.
 		options.PreviewOnly, key = true, nil
 	}
-	catalog := s.workspace.catalog(s.project)
-	defer func() { err = errors.Join(err, catalog.Close()) }()
-	engineOptions := s.engineOptions(kind, settings, s.workspace.withStackReferences(catalog), options)
-	engineOptions.Program = yaml.New(yaml.Options{
-		Project: s.project, Config: settings, Problems: problems, Env: s.workspace.options.Env, Cwd: s.project.ProgramDir,
-	})
+	code := s.code(settings)
+	packages := s.workspace.catalogWith(s.project, code.dynamicProvider)
+	defer func() { err = errors.Join(err, packages.Close(), code.Close()) }()
+	engineOptions := s.engineOptions(kind, settings, s.workspace.withStackReferences(packages), options)
+	if engineOptions.Secrets = code.secrets; runsProgram {
+		if engineOptions.Program, err = code.program(options, problems); err != nil {
+			return nil, err
+		}
+	}
 	var writer *journal.Writer
 	engineOptions.Events = func(e event.Event) {
 		if ended, ok := e.(event.Ended); ok && writer != nil {
@@ -231,20 +234,16 @@ func verdict(outcome engine.Outcome, options RunOptions, last bool) error {
 }
 
 // runConfig resolves the stack's config, and gathers every problem known before a run starts.
-func (s *Stack) runConfig(kind event.Kind, keyErr error) (value.Value, diag.List) {
+func (s *Stack) runConfig(runsProgram bool, keyErr error) (value.Value, diag.List) {
 	cipher := s.configCipher()
 	if keyErr != nil {
 		cipher = secret.Locked
 	}
 	settings, unresolved := config.Resolve(s.project, s.config, cipher)
 	problems := slices.Concat(s.project.Problems, diag.From(keyErr))
-	if kind == event.KindUpdate {
+	if runsProgram {
 		// Without a program, only providers' config matters, and the engine checks that.
 		problems = append(problems, unresolved...)
-		if runtime := s.project.Runtime; runtime.Name != "yaml" {
-			problems = append(problems, diag.Errorf(runtime.Pos, "the runtime %q is not supported: this Corbel runs only yaml", runtime.Name).
-				WithHint("A program in any language can print YAML: see runtime.options.compiler in docs/yaml.md."))
-		}
 	}
 	for _, field := range settings.Fields() {
 		if name, own := strings.CutPrefix(field.Key, "pulumi:"); own && !slices.Contains([]string{"tags", "template", "disable-default-providers", "autonaming"}, name) {
@@ -291,7 +290,7 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 // withEngine gives work an engine for provider calls that run no program, and masks the
 // secrets in its error.
 func (s *Stack) withEngine(loader providers.Loader, work func(*engine.Engine) error) error {
-	settings, problems := s.runConfig(event.KindRefresh, nil)
+	settings, problems := s.runConfig(false, nil)
 	if problems.Err() != nil {
 		return problems
 	}

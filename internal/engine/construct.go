@@ -114,6 +114,8 @@ func (r *run) transform(goal *program.Goal) error {
 	}
 	transforms := goal.Transforms
 	if parent := r.find(goal.Parent); parent != nil {
+		// A transform sees what the goal inherits, or it could hand back "false" for "unset".
+		inherit(&goal.Options, parent.inherited)
 		transforms = slices.Concat(transforms, parent.inherited.Transforms)
 	}
 	transforms = slices.Concat(transforms, r.transforms)

@@ -70,12 +70,15 @@ func startWatchdog() (*group, error) {
 	return g, nil
 }
 
-func (g *group) kill() {
+func (g *group) kill()      { g.signal(syscall.SIGKILL) }
+func (g *group) interrupt() { g.signal(syscall.SIGINT) }
+
+func (g *group) signal(signal syscall.Signal) {
 	// Signal fails once the child is reaped, after which its id may be someone else's.
 	if g.child.Signal(syscall.Signal(0)) == nil {
-		_ = syscall.Kill(-g.child.Pid, syscall.SIGKILL)
+		_ = syscall.Kill(-g.child.Pid, signal)
 	}
-	_ = syscall.Kill(-g.watchdog.Process.Pid, syscall.SIGKILL)
+	_ = syscall.Kill(-g.watchdog.Process.Pid, signal)
 }
 
 // release ends the watchdog alone.

@@ -65,6 +65,8 @@ func (g *group) setLimits(flags uint32) error {
 	return err
 }
 
+func (g *group) interrupt() { g.kill() }
+
 func (g *group) kill() { _ = windows.TerminateJobObject(g.job, 1) }
 
 // release closes the job and leaves its processes running.

@@ -89,6 +89,16 @@ func (p *Process) Wait() error {
 // Done is closed when Wait no longer blocks.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
+// Interrupt asks the child and its group to end, as Ctrl-C would. Windows has no such
+// request, so there it is Kill.
+func (p *Process) Interrupt() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.group != nil {
+		p.group.interrupt()
+	}
+}
+
 // Kill ends the child and its whole group, without waiting. After the child has exited it
 // does nothing.
 func (p *Process) Kill() {

@@ -105,6 +105,7 @@ func IsProviderType(typ string) bool { return strings.HasPrefix(typ, providerTyp
 // Package is the package that serves a type or function token.
 func Package(token string) string {
 	if pkg, ok := strings.CutPrefix(token, providerTypePrefix); ok {
+		pkg, _, _ = strings.Cut(pkg, "/") // a provider's method
 		return pkg
 	}
 	pkg, _, _ := strings.Cut(token, ":")

@@ -1,0 +1,100 @@
+package corbel
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/program/launched"
+	"github.com/corbel-iac/corbel/internal/program/yaml"
+	"github.com/corbel-iac/corbel/internal/pulumiwire"
+	"github.com/corbel-iac/corbel/internal/runtimes"
+	"github.com/corbel-iac/corbel/internal/runtimes/all"
+	"github.com/corbel-iac/corbel/internal/secret"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// code is a project's program, for one run. Its toolchain is opened when first needed: a
+// destroy may need it for dynamic providers only, or not at all.
+type code struct {
+	stack    *Stack
+	settings value.Value
+	// secrets are masked in what its tools print.
+	secrets *secret.Set
+
+	mu     sync.Mutex
+	opened runtimes.Toolchain
+}
+
+func (s *Stack) code(settings value.Value) *code {
+	return &code{stack: s, settings: settings, secrets: &secret.Set{}}
+}
+
+// runsYAML reports whether the built-in YAML runtime is the program.
+func (s *Stack) runsYAML(options RunOptions) bool {
+	return s.project.Runtime.Name == "yaml" && options.Client == ""
+}
+
+// program picks what runs. Only YAML takes problems, to add its own to them.
+func (c *code) program(options RunOptions, problems diag.List) (program.Program, error) {
+	s := c.stack
+	if s.runsYAML(options) {
+		return yaml.New(yaml.Options{
+			Project: s.project, Config: c.settings, Problems: problems, Env: s.workspace.options.Env, Cwd: s.project.ProgramDir,
+		}), nil
+	}
+	for _, warning := range problems {
+		s.workspace.report(warning)
+	}
+	if options.Client != "" {
+		return launched.Inline(options.Client, s.project.ProgramDir), nil
+	}
+	toolchain, err := c.toolchain()
+	return launched.New(toolchain, s.project.Dir), err
+}
+
+func (c *code) toolchain() (runtimes.Toolchain, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.opened != nil {
+		return c.opened, nil
+	}
+	w, project := c.stack.workspace, c.stack.project
+	opened, err := all.Open(project.Runtime.Name, runtimes.Source{
+		Root: project.Dir, Dir: project.ProgramDir, EntryPoint: project.EntryPoint, Options: project.Runtime.Options, Pos: project.Runtime.Pos,
+		Env: slices.Concat(w.options.Env, pulumiwire.ConfigEnv(c.settings)), Cache: filepath.Join(string(w.home), "cache"),
+		Log: func(d diag.Diagnostic) {
+			d.Message, d.Hint = c.secrets.Mask(d.Message), c.secrets.Mask(d.Hint)
+			w.report(d)
+		},
+	})
+	if err == nil {
+		c.opened = opened
+	}
+	return opened, err
+}
+
+func (c *code) dynamicProvider(ctx context.Context, engineAddress string) (*exec.Cmd, error) {
+	if name := c.stack.project.Runtime.Name; name == "yaml" {
+		return nil, fmt.Errorf("a dynamic provider runs in the project's own language, and this project's runtime is %s", name)
+	}
+	toolchain, err := c.toolchain()
+	if err != nil {
+		return nil, err
+	}
+	return toolchain.DynamicProvider(ctx, engineAddress)
+}
+
+func (c *code) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.opened == nil {
+		return nil
+	}
+	return c.opened.Close()
+}
