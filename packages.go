@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"path/filepath"
 
 	"github.com/corbel-iac/corbel/internal/engine"
 	"github.com/corbel-iac/corbel/internal/journal"
@@ -11,6 +12,8 @@ import (
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/providers/catalog"
 	"github.com/corbel-iac/corbel/internal/providers/stackref"
+	"github.com/corbel-iac/corbel/internal/runtimes"
+	"github.com/corbel-iac/corbel/internal/runtimes/all"
 	"github.com/corbel-iac/corbel/internal/state"
 )
 
@@ -24,7 +27,7 @@ func (w *Workspace) catalog(of *project.Project) *catalog.Catalog { return w.cat
 func (w *Workspace) catalogWith(of *project.Project, dynamic func(context.Context, string) (*exec.Cmd, error)) *catalog.Catalog {
 	options := catalog.Options{Home: string(w.home), Env: w.options.Env, Report: w.report, Dynamic: dynamic}
 	if of != nil {
-		options.ProjectDir, options.Declared = of.Dir, of.Packages
+		options.ProjectDir, options.Declared, options.Plugins = of.Dir, of.Packages, of.Plugins
 	}
 	return catalog.New(options)
 }
@@ -47,7 +50,8 @@ func (w *Workspace) withStackReferences(loader providers.Loader) providers.Loade
 	return override{loader, stackref.Name, &stackref.Package{Outputs: w.outputsOf}}
 }
 
-// Install finds or downloads every package that the project declares, and pins it in
+// Install installs the project's dependencies and those of its source packages. It finds or
+// downloads every package that the project declares or that its SDKs name, and pins it in
 // corbel.lock. Only upgrade moves a pin.
 func (w *Workspace) Install(ctx context.Context, upgrade bool) ([]Plugin, error) {
 	found, err := w.project()
@@ -58,16 +62,45 @@ func (w *Workspace) Install(ctx context.Context, upgrade bool) ([]Plugin, error)
 		return nil, err
 	}
 	packages := w.catalog(found)
-	installed, err := packages.Install(ctx, upgrade)
-	return installed, errors.Join(err, packages.Close())
+	named, dependencyErr := w.installDependencies(ctx, found)
+	installed, err := packages.Install(ctx, upgrade, named...)
+	return installed, errors.Join(dependencyErr, err, packages.Close())
+}
+
+// installDependencies returns the plugins that the program's dependencies name.
+func (w *Workspace) installDependencies(ctx context.Context, of *project.Project) (named []runtimes.Plugin, err error) {
+	if of.Runtime.Name == "yaml" {
+		return nil, nil
+	}
+	toolchain, err := all.Open(of.Runtime.Name, runtimes.Source{
+		Root: of.Dir, Dir: of.ProgramDir, EntryPoint: of.EntryPoint, Options: of.Runtime.Options, Pos: of.Runtime.Pos,
+		Env: w.options.Env, Cache: filepath.Join(string(w.home), "cache"), Log: w.report,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, toolchain.Close()) }()
+	if err := toolchain.Install(ctx); err != nil {
+		return nil, err
+	}
+	return toolchain.Plugins(ctx)
 }
 
 // Plugins lists the providers on this machine.
 func (w *Workspace) Plugins() ([]Plugin, error) { return w.catalog(nil).Plugins() }
 
-// InstallPlugin downloads a provider, such as terraform:hashicorp/tls, and pins nothing.
-func (w *Workspace) InstallPlugin(ctx context.Context, source, version string) (Plugin, error) {
-	return w.catalog(nil).InstallPlugin(ctx, source, version)
+// WantedPlugin names a provider to install.
+type WantedPlugin = catalog.Wanted
+
+// InstallPlugin installs a provider, such as terraform:hashicorp/tls or the Pulumi plugin aws,
+// and pins nothing. A relative File starts at the workspace's folder.
+func (w *Workspace) InstallPlugin(ctx context.Context, wanted WantedPlugin) (Plugin, error) {
+	if wanted.File != "" && !filepath.IsAbs(wanted.File) {
+		wanted.File = filepath.Join(w.options.Dir, wanted.File)
+	}
+	packages := w.catalog(nil)
+	installed, err := packages.InstallPlugin(ctx, wanted)
+	return installed, errors.Join(err, packages.Close())
 }
 
 // RemovePlugin deletes a provider that Corbel installed.

@@ -52,7 +52,7 @@ func newUser(t testing.TB, env ...string) *user {
 	u.env = append([]string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + root, "CORBEL_HOME=" + u.home,
 		// Nothing listens there, so no test can reach a public registry by mistake.
-		"CORBEL_TERRAFORM_REGISTRY=http://127.0.0.1:1",
+		"CORBEL_TERRAFORM_REGISTRY=http://127.0.0.1:1", "CORBEL_PULUMI_DOWNLOADS=http://127.0.0.1:1",
 	}, env...)
 	if err := os.Mkdir(u.dir, 0o755); err != nil {
 		t.Fatal(err)

@@ -17,7 +17,7 @@ import (
 func (a *app) installCommand() *cobra.Command {
 	var upgrade bool
 	cmd := &cobra.Command{
-		Use: "install", Short: "Install the project's providers, and pin them in corbel.lock",
+		Use: "install", Short: "Install the project's dependencies and providers, and pin the providers in corbel.lock",
 		Example: "  corbel install --upgrade", Args: arity(0, 0),
 		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error { return a.install(ctx, w, upgrade) }),
 	}
@@ -31,7 +31,7 @@ func (a *app) install(ctx context.Context, w *corbel.Workspace, upgrade bool) er
 		a.say("%s: %s", plugin.Name, describePlugin(plugin))
 	}
 	if err == nil && len(installed) == 0 {
-		a.say("The project declares no packages, so there is nothing to install.")
+		a.say("The project declares no packages, and needs no provider installed.")
 	}
 	return err
 }
@@ -92,12 +92,15 @@ func withoutKind(cmd *cobra.Command, args []string) ([]string, error) {
 }
 
 func (a *app) pluginInstallCommand() *cobra.Command {
-	var named []string
-	return &cobra.Command{
+	var (
+		named  []string
+		wanted corbel.WantedPlugin
+	)
+	cmd := &cobra.Command{
 		Use: "install [SOURCE [VERSION]]", Short: "Download a provider, or else those of the project",
-		Example: "  corbel plugin install terraform:hashicorp/tls 4.1.0",
+		Example: "  corbel plugin install terraform:hashicorp/tls 4.1.0\n  corbel plugin install resource aws 7.0.0",
 		PreRunE: func(cmd *cobra.Command, args []string) (err error) {
-			if named, err = withoutKind(cmd, args); err == nil && len(args) > 0 {
+			if named, err = withoutKind(cmd, args); err == nil && (len(args) > 0 || wanted != corbel.WantedPlugin{}) {
 				err = arity(1, 2)(cmd, named)
 			}
 			return err
@@ -106,13 +109,17 @@ func (a *app) pluginInstallCommand() *cobra.Command {
 			if len(named) == 0 {
 				return a.install(ctx, w, false)
 			}
-			plugin, err := w.InstallPlugin(ctx, named[0], argument(named, 1))
+			wanted.Source, wanted.Version = named[0], argument(named, 1)
+			plugin, err := w.InstallPlugin(ctx, wanted)
 			if err == nil {
 				a.say("%s is in %s", describePlugin(plugin), plugin.Path)
 			}
 			return err
 		}),
 	}
+	cmd.Flags().StringVar(&wanted.Server, "server", "", "download a Pulumi plugin from this `URL`")
+	cmd.Flags().StringVarP(&wanted.File, "file", "f", "", "install a Pulumi plugin from this .tar.gz `archive`")
+	return cmd
 }
 
 func (a *app) pluginRemoveCommand() *cobra.Command {
@@ -168,7 +175,7 @@ func matches(plugin corbel.Plugin, named []string) bool {
 	if len(named) == 0 {
 		return true
 	}
-	address := "/" + strings.TrimPrefix(plugin.Source, plugin.Kind+":")
-	return strings.HasSuffix(address, "/"+strings.TrimPrefix(named[0], plugin.Kind+":")) &&
+	scheme, address, _ := strings.Cut(plugin.Source, ":")
+	return strings.HasSuffix("/"+address, "/"+strings.TrimPrefix(named[0], scheme+":")) &&
 		(argument(named, 1) == "" || strings.TrimPrefix(named[1], "v") == plugin.Version)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/atomicfile"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/lockfile"
+	"github.com/corbel-iac/corbel/internal/providers/fetch"
 	"github.com/corbel-iac/corbel/internal/providers/tfregistry"
 )
 
@@ -55,7 +56,7 @@ func (c *Catalog) inspect(ctx context.Context, local localCopy, pinned lockfile.
 		return c.inspectArchive(ctx, local, pinned)
 	case onPath:
 		digest, err := c.hasher.file(ctx, local.path)
-		contents := tfregistry.Contents{filepath.Base(local.path): digest}
+		contents := fetch.Contents{filepath.Base(local.path): digest}
 		return &build{local, local.path, receipt{Contents: contents.Hash()}.hashes()}, err
 	}
 	return c.inspectFolder(ctx, local, local.path)
@@ -70,7 +71,7 @@ func (c *Catalog) inspectFolder(ctx context.Context, local localCopy, dir string
 	known := receipt{Contents: contents.Hash()}
 	if local.origin != inMirror {
 		if err := checkReceipt(dir, &known); err != nil {
-			return nil, problemf("%s %v", dir, err).WithHint("Delete that folder, and Corbel installs it again.")
+			return nil, err
 		}
 	}
 	return &build{local, executableIn(dir, local.address), known.hashes()}, nil
@@ -83,16 +84,19 @@ func checkReceipt(dir string, known *receipt) error {
 		return nil
 	}
 	var stored receipt
+	var flaw string
 	switch err = cmp.Or(err, json.Unmarshal(data, &stored)); {
 	case stored.Version > receiptVersion:
-		return errors.New("was installed by a newer Corbel")
+		flaw = "was installed by a newer Corbel"
 	case err != nil:
-		return fmt.Errorf("has an unreadable %s: %w", receiptName, err)
+		flaw = fmt.Sprintf("has an unreadable %s: %v", receiptName, err)
 	case stored.Contents != known.Contents:
-		return errors.New("has been altered since it was installed")
+		flaw = "has been altered since it was installed"
+	default:
+		*known = stored
+		return nil
 	}
-	*known = stored
-	return nil
+	return problemf("%s %s", dir, flaw).WithHint("Delete that folder, and Corbel installs it again.")
 }
 
 func (c *Catalog) inspectArchive(ctx context.Context, local localCopy, pinned lockfile.Release) (*build, error) {
@@ -184,7 +188,7 @@ type unpacking struct {
 // unpack makes the target appear whole or not at all. Of two that race, both succeed.
 func (c *Catalog) unpack(ctx context.Context, job unpacking) error {
 	dir := filepath.Join(job.staging, "unpacked")
-	contents, err := tfregistry.Unzip(ctx, job.archive, dir)
+	contents, err := fetch.Unzip(ctx, job.archive, dir)
 	if err != nil {
 		return err
 	}
@@ -198,6 +202,11 @@ func (c *Catalog) unpack(ctx context.Context, job unpacking) error {
 			return err
 		}
 	}
+	return c.place(dir, job.target, contents, proof, func() bool { return executableIn(job.target, job.address) != "" })
+}
+
+// place moves an unpacked folder, with its receipt, to target. It is enough that whole finds another there.
+func (c *Catalog) place(dir, target string, contents fetch.Contents, proof receipt, whole func() bool) error {
 	data, err := json.Marshal(proof)
 	if err != nil {
 		return err
@@ -205,16 +214,16 @@ func (c *Catalog) unpack(ctx context.Context, job unpacking) error {
 	if err := atomicfile.Write(filepath.Join(dir, receiptName), data, 0o644); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(job.target), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
 		return err
 	}
-	if err := os.Rename(dir, job.target); err != nil {
-		if executableIn(job.target, job.address) != "" {
+	if err := os.Rename(dir, target); err != nil {
+		if whole() {
 			return nil
 		}
-		return problemf("cannot install the provider: %v", err).WithHint("If %s exists, delete it.", job.target)
+		return problemf("cannot install the provider: %v", err).WithHint("If %s exists, delete it.", target)
 	}
-	c.hasher.rememberFolder(job.target, contents)
+	c.hasher.rememberFolder(target, contents)
 	return nil
 }
 

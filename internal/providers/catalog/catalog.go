@@ -5,13 +5,12 @@ import (
 	"context"
 	"errors"
 	"os/exec"
-	"slices"
 	"sync"
 
 	"github.com/corbel-iac/corbel/internal/diag"
-	"github.com/corbel-iac/corbel/internal/lockfile"
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/runtimes"
 )
 
 // Options place a Catalog.
@@ -20,6 +19,7 @@ type Options struct {
 	// last only as long as the Catalog.
 	ProjectDir string
 	Declared   map[string]project.Package
+	Plugins    []project.LocalPlugin
 	// Home is CORBEL_HOME. It and ProjectDir are absolute.
 	Home string
 	// Env is the whole environment, as KEY=VALUE.
@@ -41,6 +41,11 @@ type Catalog struct {
 	answers map[providers.Request]answer
 	opened  map[identity]providers.Package
 
+	readSources sync.Once
+	sourcesMu   sync.Mutex
+	inherited   map[string]project.Package
+	toolchains  []runtimes.Toolchain
+
 	reportMu sync.Mutex
 	reported map[string]bool
 }
@@ -55,18 +60,20 @@ type answer struct {
 type identity struct {
 	name           string
 	implementation providers.Implementation
+	parameter      string
 }
 
 // New makes a Catalog. It touches neither the disk nor the network.
 func New(options Options) *Catalog {
 	return &Catalog{
-		options:  options,
-		pins:     pins{dir: options.ProjectDir},
-		hasher:   newHasher(options.Home),
-		turns:    map[string]chan struct{}{},
-		answers:  map[providers.Request]answer{},
-		opened:   map[identity]providers.Package{},
-		reported: map[string]bool{},
+		options:   options,
+		pins:      pins{dir: options.ProjectDir},
+		hasher:    newHasher(options.Home),
+		turns:     map[string]chan struct{}{},
+		answers:   map[providers.Request]answer{},
+		opened:    map[identity]providers.Package{},
+		inherited: map[string]project.Package{},
+		reported:  map[string]bool{},
 	}
 }
 
@@ -86,14 +93,8 @@ func (c *Catalog) Load(ctx context.Context, request providers.Request) (provider
 	if known {
 		return result.pkg, result.err
 	}
-	found, err := c.settle(ctx, request, followPin)
-	switch {
-	case err == nil:
-		result.pkg = c.open(found)
-	case ctx.Err() != nil:
+	if result.pkg, result.err = c.settle(ctx, request); result.err != nil && ctx.Err() != nil {
 		return nil, ctx.Err() // no answer: the next asker tries again
-	default:
-		result.err = err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -111,79 +112,48 @@ func (c *Catalog) turnFor(name string) chan struct{} {
 	return c.turns[name]
 }
 
-func (c *Catalog) settle(ctx context.Context, request providers.Request, how policy) (*resolution, error) {
-	found, err := c.resolve(ctx, request, how)
+// settle resolves, opens and pins a request.
+func (c *Catalog) settle(ctx context.Context, request providers.Request) (providers.Package, error) {
+	found := &resolution{name: request.Name, request: request}
+	if err := c.resolve(ctx, found); err != nil {
+		return nil, err
+	}
+	pkg, err := c.open(found)
+	if err == nil {
+		err = c.pin(ctx, found)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return found, c.pin(ctx, found)
+	return pkg, nil
 }
 
 // open gives one Package to all the requests that come to the same implementation.
-func (c *Catalog) open(found *resolution) providers.Package {
+func (c *Catalog) open(found *resolution) (providers.Package, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := identity{found.name, found.implementation}
+	key := identity{found.name, found.served(), found.request.Plugin.Parameter}
 	if c.opened[key] == nil {
-		c.opened[key] = found.open()
-	}
-	return c.opened[key]
-}
-
-// Install finds or downloads every declared package, pins it, and lists them by name. It goes
-// on past a package that fails. With upgrade, each pin moves to the newest acceptable version,
-// and the pins of undeclared packages are dropped.
-func (c *Catalog) Install(ctx context.Context, upgrade bool) ([]Installed, error) {
-	if _, err := c.pins.read(); err != nil {
-		return nil, err
-	}
-	defer c.forgetAnswers()
-	how := followPin
-	if upgrade {
-		how = movePin
-	}
-	var (
-		work      sync.WaitGroup
-		mu        sync.Mutex
-		installed []Installed
-		problems  diag.List
-	)
-	for name := range c.options.Declared {
-		work.Go(func() {
-			found, err := c.settle(ctx, providers.Request{Name: name}, how)
-			mu.Lock()
-			defer mu.Unlock()
-			if problems = append(problems, diag.From(err)...); err == nil {
-				installed = append(installed, found.installed)
-			}
-		})
-	}
-	work.Wait()
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	slices.SortFunc(installed, compareInstalled)
-	if problems.Sort(); len(problems) > 0 || !upgrade {
-		return installed, problems.Err()
-	}
-	return installed, c.pins.update(ctx, func(file lockfile.File) error {
-		for name := range file {
-			if _, declared := c.options.Declared[name]; !declared {
-				delete(file, name)
-			}
+		pkg, err := found.open()
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
+		c.opened[key] = pkg
+	}
+	return c.opened[key], nil
 }
 
 // Switch returns what the project declares for a package today, whatever made its records and
 // whatever the lock file says. Nothing is pinned until commit is called.
 func (c *Catalog) Switch(ctx context.Context, name string) (pkg providers.Package, commit func() error, err error) {
-	found, err := c.resolve(ctx, providers.Request{Name: name}, overrulePin)
+	found := &resolution{name: name, request: providers.Request{Name: name}, policy: overrulePin}
+	if err = c.resolve(ctx, found); err == nil {
+		pkg, err = c.open(found)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	return c.open(found), func() error {
+	return pkg, func() error {
 		defer c.forgetAnswers()
 		// By now the state has switched, and the lock file has to follow it.
 		return c.pin(context.WithoutCancel(ctx), found)
@@ -205,9 +175,22 @@ func (c *Catalog) Close() error {
 	for _, pkg := range c.opened {
 		failures = append(failures, pkg.Close())
 	}
+	for _, toolchain := range c.toolchains {
+		failures = append(failures, toolchain.Close())
+	}
+	c.toolchains = nil
 	clear(c.opened)
 	clear(c.answers)
 	return errors.Join(failures...)
+}
+
+// log passes on the output of a tool.
+func (c *Catalog) log(line diag.Diagnostic) {
+	c.reportMu.Lock()
+	defer c.reportMu.Unlock()
+	if c.options.Report != nil {
+		c.options.Report(line)
+	}
 }
 
 // report says each thing once.

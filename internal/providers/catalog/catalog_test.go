@@ -155,17 +155,17 @@ func TestRefusals(t *testing.T) {
 	m := newMachine(t)
 	m.refuses(providers.Request{Name: "aws"}, "Pulumi plugin", "`aws: terraform:hashicorp/aws` under `packages:`")
 	m.refuses(providers.Request{Name: "randon"}, `"random"`)
-	m.refuses(recorded("aws", "pulumi:aws", "7.0.0"), "were made by pulumi:aws")
-	m.refuses(providers.Request{Name: "random", DownloadURL: "somewhere"}, "pluginDownloadURL")
+	m.refuses(recorded("aws", "pulumi:aws", "7.0.0"), "corbel plugin install resource aws 7.0.0")
+	m.refuses(providers.Request{Name: "random", DownloadURL: "somewhere"}, "URL is malformed")
 	m.refuses(providers.Request{Name: "widget", DownloadURL: "somewhere"}, declaredAt, "pluginDownloadURL")
 	pos := m.declared["widget"].Pos
 	for want, declaration := range map[string]project.Package{
-		"Pulumi plugin":             {Scheme: "pulumi", Address: "widget"},
-		"OpenAPI package":           {Scheme: "openapi", Address: "./api.json"},
-		"component package":         {Scheme: "path", Address: "./net"},
-		"terraform-provider bridge": {Scheme: "terraform", Address: "acme/widget", Bridged: true},
-		"not a provider address":    {Scheme: "terraform", Address: "a/b/c/d"},
-		"neither a version":         {Scheme: "terraform", Address: "acme/widget", Version: "latest"},
+		"Pulumi plugin":          {Scheme: "pulumi", Address: "widget"},
+		"OpenAPI package":        {Scheme: "openapi", Address: "./api.json"},
+		"cannot find the plugin": {Scheme: "path", Address: "./net"},
+		"Git repositories":       {Scheme: "pulumi", Address: "example.com/acme/widget"},
+		"not a provider address": {Scheme: "terraform", Address: "a/b/c/d"},
+		"neither a version":      {Scheme: "terraform", Address: "acme/widget", Version: "latest"},
 	} {
 		declaration.Pos = pos
 		m.declared["widget"] = declaration

@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/corbel-iac/corbel/internal/proc"
 	"github.com/corbel-iac/corbel/internal/providers/tfregistry"
 )
 
@@ -17,7 +16,7 @@ const pluginPathVariable = "CORBEL_PLUGIN_PATH"
 type origin int
 
 const (
-	inMirror    origin = iota // a folder in a mirror
+	inMirror    origin = iota // a folder in a mirror, or among Pulumi's plugins
 	inMirrorZip               // an archive in a mirror
 	inHome                    // a folder that Corbel installed
 	onPath                    // a lone executable, whose name has no namespace
@@ -34,8 +33,7 @@ type localCopy struct {
 func (c *Catalog) pluginDir() string { return filepath.Join(c.options.Home, "plugins") }
 
 func (c *Catalog) pathList(variable string) []string {
-	list, _ := proc.Getenv(c.options.Env, variable)
-	return filepath.SplitList(list)
+	return filepath.SplitList(c.getenv(variable))
 }
 
 // copiesOf yields a provider's copies in lookup order, looking no further than it is asked to.

@@ -30,6 +30,8 @@ type machine struct {
 	dir, home, mirror, bin string
 	registry               *registrytest.Registry
 	declared               map[string]project.Package
+	local                  []project.LocalPlugin
+	env                    []string
 	remarks                diag.List
 }
 
@@ -54,8 +56,9 @@ func (m *machine) run() *Catalog {
 	m.remarks = nil
 	c := New(Options{
 		ProjectDir: m.dir, Declared: m.declared, Home: m.home,
-		Env:    []string{m.registry.Env(), "CORBEL_PLUGIN_PATH=" + m.mirror, "PATH=" + m.bin},
-		Report: func(remark diag.Diagnostic) { m.remarks = append(m.remarks, remark) },
+		Env:     append([]string{m.registry.Env(), "CORBEL_PULUMI_DOWNLOADS=http://127.0.0.1:1", "CORBEL_PLUGIN_PATH=" + m.mirror, "PATH=" + m.bin}, m.env...),
+		Plugins: m.local,
+		Report:  func(remark diag.Diagnostic) { m.remarks = append(m.remarks, remark) },
 	})
 	m.t.Cleanup(func() { m.must(c.Close()) })
 	return c

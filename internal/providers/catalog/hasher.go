@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/atomicfile"
-	"github.com/corbel-iac/corbel/internal/providers/tfregistry"
+	"github.com/corbel-iac/corbel/internal/providers/fetch"
 )
 
 // rememberFrom is the size from which reading a file costs more than remembering its hash.
@@ -25,8 +25,8 @@ type hasher struct{ dir string }
 
 func newHasher(home string) hasher { return hasher{filepath.Join(home, "cache", "hashes", "v1")} }
 
-func (h hasher) folder(ctx context.Context, dir string) (tfregistry.Contents, error) {
-	contents := tfregistry.Contents{}
+func (h hasher) folder(ctx context.Context, dir string) (fetch.Contents, error) {
+	contents := fetch.Contents{}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && name != receiptName {
 			contents[name], err = h.file(ctx, filepath.Join(dir, name))
@@ -82,7 +82,7 @@ func hashFile(ctx context.Context, path string) (string, error) {
 }
 
 // rememberFolder keeps the hashes that were computed while dir was written.
-func (h hasher) rememberFolder(dir string, contents tfregistry.Contents) {
+func (h hasher) rememberFolder(dir string, contents fetch.Contents) {
 	for name, digest := range contents {
 		path := filepath.Join(dir, name)
 		if info, err := os.Stat(path); err == nil {

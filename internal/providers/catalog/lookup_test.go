@@ -9,6 +9,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/lockfile"
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/providers/fetch"
 	"github.com/corbel-iac/corbel/internal/providers/tfregistry"
 	"github.com/corbel-iac/corbel/internal/providers/tfregistry/registrytest"
 	"github.com/corbel-iac/corbel/internal/testenv"
@@ -55,7 +56,7 @@ func TestMirrorPinFromAnotherPlatform(t *testing.T) {
 	m.mirrored("1.0.0")
 	m.install(false)
 	m.editHashes(func(r lockfile.Release) {
-		r[registrytest.OtherPlatform] = lockfile.Hashes{Contents: tfregistry.Contents{}.Hash()}
+		r[registrytest.OtherPlatform] = lockfile.Hashes{Contents: fetch.Contents{}.Hash()}
 		delete(r, tfregistry.Platform)
 	})
 	m.loads(widget, widgetSource, "1.0.0")

@@ -69,7 +69,7 @@ func (r *resolution) mergeInto(pin lockfile.Pin) (merged lockfile.Pin, ok bool) 
 	releases := map[string]lockfile.Release{}
 	maps.Copy(releases, pin.Releases)
 	version := r.implementation.Version
-	if r.request.Version == "" && pin.Version != version {
+	if r.asked == "" && pin.Version != version {
 		if pin.Version != "" && pin.Version != r.pinned.Version {
 			return pin, false
 		}

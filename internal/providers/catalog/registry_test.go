@@ -237,13 +237,13 @@ func TestPluginCommands(t *testing.T) {
 	m.write(filepath.Join(m.bin, executableName("0.1.0")), "x")
 	c := m.run()
 	for _, test := range [][3]string{{"acme/widget", "", "2.0.0"}, {"terraform:acme/widget@1.0.0", "", "1.0.0"}, {"acme/widget", "~> 1.0", "1.1.0"}} {
-		if plugin, err := c.InstallPlugin(t.Context(), test[0], test[1]); err != nil || plugin.Version != test[2] || plugin.Size == 0 || plugin.InstallTime.IsZero() {
+		if plugin, err := c.InstallPlugin(t.Context(), Wanted{Source: test[0], Version: test[1]}); err != nil || plugin.Version != test[2] || plugin.Size == 0 || plugin.InstallTime.IsZero() {
 			t.Errorf("%v: got %+v, %v", test, plugin, err)
 		}
 	}
 	for _, spec := range []string{"pulumi:aws", "aws"} {
-		_, err := c.InstallPlugin(t.Context(), spec, "")
-		m.failed(err, "Terraform providers only")
+		_, err := c.InstallPlugin(t.Context(), Wanted{Source: spec})
+		m.failed(err, "the Pulumi plugin aws is not on this machine")
 	}
 	if m.lockText() != "" {
 		t.Error("installing a plugin pinned it")

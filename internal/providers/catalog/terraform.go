@@ -13,31 +13,52 @@ import (
 	"github.com/corbel-iac/corbel/internal/lockfile"
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/providers/bridged"
+	"github.com/corbel-iac/corbel/internal/providers/fetch"
 	"github.com/corbel-iac/corbel/internal/providers/terraform"
 	"github.com/corbel-iac/corbel/internal/providers/tfregistry"
 )
 
 func (c *Catalog) terraformSource(declaration project.Package) (source, error) {
 	if declaration.IsLocal() {
-		return binarySource{c, declaration.Address}, nil
+		return binarySource{terraformHost{c, declaration}, declaration.Address}, nil
 	}
 	address, err := tfregistry.ParseAddress(declaration.Address)
 	if err != nil {
 		return nil, err
 	}
 	constraint, err := tfregistry.ParseConstraint(declaration.Version)
-	return &registrySource{c, address, constraint}, err
+	return &registrySource{terraformHost{c, declaration}, address, constraint}, err
 }
 
-// serveWith ends a resolution at a Terraform provider's executable.
-func (c *Catalog) serveWith(found *resolution, binary string) {
-	found.open = func() providers.Package {
-		return terraform.New(terraform.Options{
-			Name: found.name, Implementation: found.implementation, Binary: binary,
-			CacheDir: filepath.Join(c.options.Home, "cache", "schemas"), Dir: c.options.ProjectDir, Env: c.options.Env,
+// terraformHost is what both kinds of Terraform source run a provider with.
+type terraformHost struct {
+	catalog     *Catalog
+	declaration project.Package
+}
+
+// inherits takes in the records that Pulumi's bridge made, which name only their package.
+func (h terraformHost) inherits(name, other string) bool {
+	return h.declaration.Bridged && other == pulumiSourceOf(name)
+}
+
+// serve ends a resolution at a provider's executable.
+func (h terraformHost) serve(found *resolution, binary string) {
+	options := h.catalog.options
+	found.open = func() (providers.Package, error) {
+		pkg := terraform.New(terraform.Options{
+			Name: found.name, Implementation: found.served(), Binary: binary,
+			Includes: h.declaration.Includes, Excludes: h.declaration.Excludes,
+			CacheDir: h.catalog.schemaDir(), Dir: options.ProjectDir, Env: options.Env,
 		})
+		if h.declaration.Bridged {
+			pkg = bridged.Wrap(pkg)
+		}
+		return pkg, nil
 	}
 }
+
+func (c *Catalog) schemaDir() string { return filepath.Join(c.options.Home, "cache", "schemas") }
 
 // inProject starts a relative path at the project's folder.
 func (c *Catalog) inProject(path string) string {
@@ -49,14 +70,14 @@ func (c *Catalog) inProject(path string) string {
 
 // binarySource is a provider given by its path. It is someone's work in progress, and has no hash.
 type binarySource struct {
-	catalog *Catalog
-	path    string
+	terraformHost
+	path string
 }
 
 func (s binarySource) String() string { return project.SchemeTerraform + ":" + s.path }
 
 func (s binarySource) find(_ context.Context, found *resolution) error {
-	if found.request.Version != "" {
+	if found.asked != "" {
 		return fmt.Errorf("the version option does not apply to %s, which is given by its path", s)
 	}
 	binary := s.catalog.inProject(s.path)
@@ -66,13 +87,13 @@ func (s binarySource) find(_ context.Context, found *resolution) error {
 		return fmt.Errorf("%s is not a file; name the provider's executable", binary)
 	}
 	found.installed = describe(found.name, s.String(), "", binary)
-	s.catalog.serveWith(found, binary)
+	s.serve(found, binary)
 	return nil
 }
 
 // registrySource is a provider with a registry address, wherever its files are found.
 type registrySource struct {
-	catalog    *Catalog
+	terraformHost
 	address    tfregistry.Address
 	constraint tfregistry.Constraint
 }
@@ -91,12 +112,12 @@ func (s *registrySource) find(ctx context.Context, found *resolution) error {
 	found.implementation.Version, found.hashes = version, chosen.hashes
 	found.installed = describe(found.name, s.String(), version, chosen.path)
 	found.installed.Removable = chosen.origin == inHome
-	s.catalog.serveWith(found, chosen.binary)
+	s.serve(found, chosen.binary)
 	return nil
 }
 
 func (s *registrySource) chooseVersion(ctx context.Context, found *resolution) (string, error) {
-	if asked := found.request.Version; asked != "" {
+	if asked := found.asked; asked != "" {
 		if version := strings.TrimPrefix(asked, "v"); tfregistry.IsVersion(version) {
 			return version, nil
 		}
@@ -111,8 +132,7 @@ func (s *registrySource) chooseVersion(ctx context.Context, found *resolution) (
 	case found.policy != movePin && fits(pinned):
 		return pinned, nil
 	case found.policy == followPin && pinned != "":
-		return "", problemf("%s pins version %s, and the project asks for %s", lockfile.Name, pinned, s.constraint).
-			WithHint("Run `corbel install --upgrade` to move the pin.")
+		return "", stalePin(pinned, s.constraint.String())
 	case fits(recorded):
 		return recorded, nil
 	case s.constraint.Allows(s.constraint.Exact()):
@@ -146,7 +166,7 @@ func (s *registrySource) newestPublished(ctx context.Context) (string, error) {
 }
 
 func (s *registrySource) withLookupHint(err error) error {
-	if !errors.Is(err, tfregistry.ErrUnreachable) {
+	if !errors.Is(err, fetch.ErrUnreachable) {
 		return err
 	}
 	return problemf("no fitting version of %s is on this machine, and Corbel %v", s.address, err).
@@ -189,12 +209,17 @@ func (s *registrySource) obtain(ctx context.Context, found *resolution, version 
 	}
 	// Loose files cannot be checked against the hash of an archive, but a download can.
 	downloaded, err := s.download(ctx, found, version, pinned)
-	if len(unproven) > 0 && errors.Is(err, tfregistry.ErrUnreachable) {
+	if len(unproven) > 0 && errors.Is(err, fetch.ErrUnreachable) {
 		return accept(unproven[0]), nil
 	} else if err != nil {
 		return nil, s.withLookupHint(err)
 	}
 	return accept(downloaded), nil
+}
+
+func stalePin(pinned, declared string) error {
+	return problemf("%s pins version %s, and the project asks for %s", lockfile.Name, pinned, declared).
+		WithHint("Run `corbel install --upgrade` to move the pin.")
 }
 
 func mismatch(what string, pinned, actual lockfile.Release) error {

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,7 +95,8 @@ type function struct {
 	result     *typ
 }
 
-func newCatalog(name string, replies schemaReplies) (*catalog, error) {
+func newCatalog(options Options, replies schemaReplies) (*catalog, error) {
+	name := options.Name
 	var reply tfplugin.GetProviderSchema_Response
 	var identities tfplugin.GetResourceIdentitySchemas_Response
 	if err := errors.Join(proto.Unmarshal(replies.schema, &reply), proto.Unmarshal(replies.identities, &identities)); err != nil {
@@ -118,6 +120,12 @@ func newCatalog(name string, replies schemaReplies) (*catalog, error) {
 	if reply.GetProviderMeta() != nil {
 		c.meta = null()
 	}
+
+	unwanted := func(tfName string, _ []byte) bool {
+		return slices.Contains(options.Excludes, tfName) || len(options.Includes) > 0 && !slices.Contains(options.Includes, tfName)
+	}
+	maps.DeleteFunc(resources, unwanted)
+	maps.DeleteFunc(dataSources, unwanted)
 
 	names := tokens{name, make(map[string]bool, len(resources))}
 	for _, tfName := range sortedKeys(resources) {

@@ -38,7 +38,7 @@ func TestTokens(t *testing.T) {
 		DataSourceSchemas: named("x_foo"), Functions: named("parse_arn"),
 	})
 	must(t, err)
-	c, err := newCatalog("my", schemaReplies{schema: encoded})
+	c, err := newCatalog(Options{Name: "my"}, schemaReplies{schema: encoded})
 	must(t, err)
 	want := strings.Fields(`my:index/x:X my:index/threeDModel:ThreeDModel my:index/aB:AB my:index/abV2:AbV2 my:index/pet:Pet
 		my:index/myProvider:MyProvider my:index/s3Bucket:S3Bucket my:index/getFoo:getFoo my:index/parseArn:parseArn`)

@@ -221,10 +221,7 @@ func (p *problems) checkConfig(t *typ, v value.Value, at value.Path, deprecation
 }
 
 func (p *provider) PlanConfig(ctx context.Context, request providers.ConfigRequest) (providers.ConfigPlan, error) {
-	config := request.Config
-	if request.FromStackConfig {
-		config = parseStructured(p.catalog.configSchema, config)
-	}
+	config := parseStructured(p.catalog.configSchema, request.Config, request.FromStackConfig)
 	config, _, err := subject{p, request.URN, p.catalog.config}.validate(markCredentials(config), validation{
 		inputs: p.catalog.configSchema,
 		ask: func(config *tfplugin.DynamicValue) (reply, error) {
@@ -235,13 +232,17 @@ func (p *provider) PlanConfig(ctx context.Context, request providers.ConfigReque
 	return providers.ConfigPlan{Config: config}, err
 }
 
-// parseStructured reads the JSON text that stands for a structured setting. Other text is
-// left for validation to refuse.
-func parseStructured(t *schema.Type, config value.Value) value.Value {
+// parseStructured reads the JSON text that stands for a structured setting, in stack config and
+// from SDKs. Other text is left for validation to refuse. A setting of any type may mean the text
+// itself, unless it comes from stack config.
+func parseStructured(t *schema.Type, config value.Value, fromStackConfig bool) value.Value {
+	structured := []schema.Kind{schema.Object, schema.List}
+	if fromStackConfig {
+		structured = append(structured, schema.Any)
+	}
 	for _, setting := range config.Fields() {
 		property := t.Property(setting.Key)
-		if property == nil || setting.Value.Kind() != value.KindString || (property.Type.Elem == nil &&
-			!slices.Contains([]schema.Kind{schema.Object, schema.List, schema.Any}, property.Type.Kind)) {
+		if property == nil || setting.Value.Kind() != value.KindString || (property.Type.Elem == nil && !slices.Contains(structured, property.Type.Kind)) {
 			continue
 		}
 		if parsed, err := value.ParseJSON([]byte(setting.Value.Text())); err == nil && (parsed.Kind() == value.KindList || parsed.Kind() == value.KindMap) {

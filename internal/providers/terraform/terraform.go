@@ -24,6 +24,9 @@ type Options struct {
 	Implementation providers.Implementation
 	// Binary is the path of the provider. A relative one starts at Dir.
 	Binary string
+	// Includes, unless it is empty, lists the only resource types and data sources to serve, by their
+	// Terraform names. Excludes lists those not to.
+	Includes, Excludes []string
 	// CacheDir keeps schemas between runs. If it is empty, nothing is kept.
 	CacheDir string
 	// Dir and Env place a process that is started only to ask for the schema.
@@ -76,7 +79,7 @@ func (h *host) load(ctx context.Context, options providers.StartOptions) (*proce
 		return nil, fmt.Errorf("cannot use provider %q: %w", h.options.Name, err)
 	}
 	if replies, found := cache.read(); found {
-		if h.catalog, err = newCatalog(h.options.Name, replies); err == nil {
+		if h.catalog, err = newCatalog(h.options, replies); err == nil {
 			return nil, nil
 		}
 	}
@@ -86,7 +89,7 @@ func (h *host) load(ctx context.Context, options providers.StartOptions) (*proce
 	}
 	replies, err := fetchSchema(ctx, p)
 	if err == nil {
-		h.catalog, err = newCatalog(h.options.Name, replies)
+		h.catalog, err = newCatalog(h.options, replies)
 	}
 	if err != nil {
 		p.close()

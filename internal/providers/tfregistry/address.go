@@ -1,5 +1,5 @@
 // Package tfregistry speaks the Terraform provider registry protocol: it names providers,
-// chooses among their versions, and downloads, authenticates and unpacks their archives.
+// chooses among their versions, and downloads and authenticates their archives.
 package tfregistry
 
 import (

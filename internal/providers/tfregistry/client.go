@@ -3,21 +3,17 @@ package tfregistry
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/corbel-iac/corbel/internal/proc"
+	"github.com/corbel-iac/corbel/internal/providers/fetch"
 )
 
 // OverrideVariable holds the URL of the registry that serves addresses without a host.
@@ -25,12 +21,9 @@ const OverrideVariable = "CORBEL_TERRAFORM_REGISTRY"
 
 // Client asks a registry about one provider. It is not safe for concurrent use.
 type Client struct {
-	address   Address
-	origin    *url.URL
-	transport *guardedTransport
-	http      *http.Client
-	backoff   time.Duration
-	patience  time.Duration
+	address Address
+	origin  *url.URL
+	http    *fetch.Client
 	// service is where discovery said that the providers are.
 	service *url.URL
 }
@@ -43,11 +36,28 @@ func NewClient(address Address, env []string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := newTransport(origin, env)
-	return &Client{
-		address: address, origin: origin, transport: transport, http: &http.Client{Transport: transport},
-		backoff: 100 * time.Millisecond, patience: 30 * time.Second,
-	}, nil
+	options := fetch.Options{Origin: origin, TokenVariable: tokenVariable(origin.Hostname()), Env: env}
+	if token := tokenFor(origin, env); token != "" {
+		options.Authorization = "Bearer " + token
+	}
+	return &Client{address: address, origin: origin, http: fetch.New(options)}, nil
+}
+
+// tokenVariable spells a host as Terraform does: "_" for a dot and "__" for a hyphen.
+func tokenVariable(host string) string {
+	return "TF_TOKEN_" + strings.NewReplacer(".", "_", "-", "__").Replace(host)
+}
+
+func tokenFor(origin *url.URL, env []string) string {
+	token := ""
+	for _, entry := range env {
+		name, text, _ := strings.Cut(entry, "=")
+		host, ok := strings.CutPrefix(name, "TF_TOKEN_")
+		if ok && strings.EqualFold(tokenVariable(host), tokenVariable(origin.Hostname())) {
+			token = strings.TrimSpace(text)
+		}
+	}
+	return token
 }
 
 func originOf(address Address, override string) (*url.URL, error) {
@@ -56,7 +66,7 @@ func originOf(address Address, override string) (*url.URL, error) {
 		return own, nil
 	}
 	origin, err := url.Parse(override)
-	if err != nil || origin.Host == "" || origin.User != nil || origin.RawQuery != "" || !mayFetch(origin, origin) {
+	if err != nil || origin.Host == "" || origin.User != nil || origin.RawQuery != "" || !fetch.Allowed(origin, origin) {
 		return nil, fmt.Errorf("%s must be an https URL, or an http URL on loopback, with no credentials or query", OverrideVariable)
 	}
 	if address.Host != "" && !strings.EqualFold(address.Host, origin.Host) {
@@ -69,15 +79,15 @@ func originOf(address Address, override string) (*url.URL, error) {
 func (c *Client) Host() string { return c.origin.Host }
 
 // Close drops the client's connections.
-func (c *Client) Close() { c.transport.next.CloseIdleConnections() }
+func (c *Client) Close() { c.http.Close() }
 
 func (c *Client) decode(ctx context.Context, target *url.URL, into any) (*url.URL, error) {
-	body, final, err := c.document(ctx, target)
+	body, final, err := c.http.Document(ctx, target)
 	if err != nil {
 		return nil, err
 	}
 	if err := json.Unmarshal(body, into); err != nil {
-		return nil, fmt.Errorf("%s does not answer as a provider registry does: %w", shown(target), err)
+		return nil, fmt.Errorf("%s does not answer as a provider registry does: %w", fetch.Shown(target), err)
 	}
 	return final, nil
 }
@@ -89,7 +99,7 @@ func (c *Client) ask(ctx context.Context, into any, path ...string) (*url.URL, e
 			Providers string `json:"providers.v1"`
 		}
 		final, err := c.decode(ctx, c.origin.JoinPath(".well-known", "terraform.json"), &services)
-		if errors.Is(err, errNotFound) || err == nil && services.Providers == "" {
+		if errors.Is(err, fetch.ErrNotFound) || err == nil && services.Providers == "" {
 			return nil, fmt.Errorf("%s is not a provider registry: it announces no providers.v1 service", c.Host())
 		} else if err != nil {
 			return nil, err
@@ -104,7 +114,7 @@ func (c *Client) ask(ctx context.Context, into any, path ...string) (*url.URL, e
 func link(base *url.URL, reference string) (*url.URL, error) {
 	target, err := base.Parse(reference)
 	if err != nil || reference == "" {
-		return nil, fmt.Errorf("%s has a missing or malformed link", shown(base))
+		return nil, fmt.Errorf("%s has a missing or malformed link", fetch.Shown(base))
 	}
 	return target, nil
 }
@@ -118,7 +128,7 @@ func (c *Client) Newest(ctx context.Context, constraint Constraint) (string, err
 			Protocols []string
 		}
 	}
-	if _, err := c.ask(ctx, &listing, "versions"); errors.Is(err, errNotFound) {
+	if _, err := c.ask(ctx, &listing, "versions"); errors.Is(err, fetch.ErrNotFound) {
 		return "", fmt.Errorf("%s has no provider %s", c.Host(), c.address)
 	} else if err != nil {
 		return "", err
@@ -184,7 +194,7 @@ type downloadDocument struct {
 func (c *Client) Release(ctx context.Context, version string) (*Release, error) {
 	var document downloadDocument
 	base, err := c.ask(ctx, &document, version, "download", runtime.GOOS, runtime.GOARCH)
-	if errors.Is(err, errNotFound) {
+	if errors.Is(err, fetch.ErrNotFound) {
 		return nil, c.explainAbsence(ctx, version)
 	} else if err != nil {
 		return nil, err
@@ -224,23 +234,18 @@ func (c *Client) follow(ctx context.Context, base *url.URL, reference string) ([
 	if err != nil {
 		return nil, err
 	}
-	body, _, err := c.document(ctx, target)
+	body, _, err := c.http.Document(ctx, target)
 	return body, err
 }
 
 // Download writes the release's archive over file. After an error, file must not be used.
 func (c *Client) Download(ctx context.Context, release *Release, file *os.File) error {
-	digest := sha256.New()
-	_, err := c.get(ctx, release.archive, maxArchiveSize, func() (io.Writer, error) {
-		digest.Reset()
-		_, err := file.Seek(0, io.SeekStart)
-		return io.MultiWriter(file, digest), errors.Join(err, file.Truncate(0))
-	})
+	digest, err := c.http.Archive(ctx, release.archive, file)
 	if err != nil {
 		return err
 	}
-	if got, want := "zh:"+hex.EncodeToString(digest.Sum(nil)), release.Archives[Platform]; got != want {
-		return fmt.Errorf("the archive %s does not match its published checksum: it is %s, not %s", shown(release.archive), got, want)
+	if got, want := "zh:"+digest, release.Archives[Platform]; got != want {
+		return fmt.Errorf("the archive %s does not match its published checksum: it is %s, not %s", fetch.Shown(release.archive), got, want)
 	}
 	return nil
 }
