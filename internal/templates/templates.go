@@ -36,7 +36,7 @@ func All() []Template {
 		{"java", "A name and a password, from a program in Java", "It needs a JDK and Maven."},
 		{"cue", "A program written in CUE", "It needs cue on your PATH."},
 		{"jsonnet", "A program written in Jsonnet", "It needs jsonnet on your PATH."},
-		{"python", "A program written in Python", "It needs Python."},
+		{"python", "A name and a password, from a program in Python", "It needs Python."},
 	}
 }
 

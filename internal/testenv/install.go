@@ -17,6 +17,10 @@ func condaPackage(program string) string {
 		return "moto"
 	case "python3":
 		return "python"
+	case "java":
+		return "openjdk"
+	case "mvn":
+		return "maven"
 	case "cargo", "rustc":
 		return "rust"
 	}
