@@ -19,6 +19,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/corbel-iac/corbel/internal/proc"
+	"github.com/corbel-iac/corbel/internal/program/monitor"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/pulumiwire"
 )
@@ -39,7 +40,7 @@ type abilities struct {
 // process is a running plugin and the connection to it.
 type process struct {
 	label  string // names the plugin in errors
-	engine *endpoint
+	engine *monitor.Server
 	child  *proc.Process
 	output *output
 	// ended is closed when the child has exited and all that it printed is in output.
@@ -56,7 +57,7 @@ type process struct {
 func (p *pluginPackage) launch(ctx context.Context, options providers.StartOptions) (*process, error) {
 	running := &process{label: "the " + p.options.Name + " plugin", output: &output{log: options.Log}, ended: make(chan struct{})}
 	var err error
-	if running.engine, err = serveEngine(options.Log); err != nil {
+	if running.engine, err = monitor.ServeEngine(options.Log); err != nil {
 		return nil, err
 	}
 	if err = running.start(ctx, p, options); err == nil {
@@ -202,6 +203,6 @@ func (p *process) stop() {
 			p.child.Kill()
 			<-p.ended
 		}
-		p.engine.Close()
+		_ = p.engine.Close() // it only passes logs on
 	})
 }

@@ -8,6 +8,7 @@ import (
 	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/corbel-iac/corbel/internal/program/monitor"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/providers/autonaming"
 	"github.com/corbel-iac/corbel/internal/pulumiwire"
@@ -31,7 +32,7 @@ type provider struct {
 	urn     urn.URN
 	checked value.Value
 	// server is the monitor that components call, once one has been asked for.
-	server *endpoint
+	server *monitor.Server
 	closed bool
 }
 
@@ -73,7 +74,7 @@ func (p *provider) Close() error {
 	p.server, p.closed = nil, true
 	p.mu.Unlock()
 	if server != nil {
-		server.Close()
+		return server.Close()
 	}
 	return nil
 }
