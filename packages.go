@@ -3,7 +3,6 @@ package corbel
 import (
 	"context"
 	"errors"
-	"os/exec"
 	"path/filepath"
 
 	"github.com/corbel-iac/corbel/internal/engine"
@@ -13,7 +12,6 @@ import (
 	"github.com/corbel-iac/corbel/internal/providers/catalog"
 	"github.com/corbel-iac/corbel/internal/providers/stackref"
 	"github.com/corbel-iac/corbel/internal/runtimes"
-	"github.com/corbel-iac/corbel/internal/runtimes/all"
 	"github.com/corbel-iac/corbel/internal/state"
 )
 
@@ -23,9 +21,12 @@ type Plugin = catalog.Installed
 // catalog finds the packages of a project, which may be nil.
 func (w *Workspace) catalog(of *project.Project) *catalog.Catalog { return w.catalogWith(of, nil) }
 
-// catalogWith is catalog, with the way to start the program's dynamic providers.
-func (w *Workspace) catalogWith(of *project.Project, dynamic func(context.Context, string) (*exec.Cmd, error)) *catalog.Catalog {
-	options := catalog.Options{Home: string(w.home), Env: w.options.Env, Report: w.report, Dynamic: dynamic}
+// catalogWith is catalog, for a run of some code: that starts its dynamic providers, and has secrets to mask.
+func (w *Workspace) catalogWith(of *project.Project, running *code) *catalog.Catalog {
+	options := catalog.Options{Home: string(w.home), Env: w.options.Env, Report: w.report}
+	if running != nil {
+		options.Report, options.Dynamic = running.report, running.dynamicProvider
+	}
 	if of != nil {
 		options.ProjectDir, options.Declared, options.Plugins = of.Dir, of.Packages, of.Plugins
 	}
@@ -72,10 +73,7 @@ func (w *Workspace) installDependencies(ctx context.Context, of *project.Project
 	if of.Runtime.Name == "yaml" {
 		return nil, nil
 	}
-	toolchain, err := all.Open(of.Runtime.Name, runtimes.Source{
-		Root: of.Dir, Dir: of.ProgramDir, EntryPoint: of.EntryPoint, Options: of.Runtime.Options, Pos: of.Runtime.Pos,
-		Env: w.options.Env, Cache: filepath.Join(string(w.home), "cache"), Log: w.report,
-	})
+	toolchain, err := w.openToolchain(of, w.options.Env, w.report)
 	if err != nil {
 		return nil, err
 	}

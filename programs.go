@@ -12,6 +12,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/program/launched"
 	"github.com/corbel-iac/corbel/internal/program/yaml"
+	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/pulumiwire"
 	"github.com/corbel-iac/corbel/internal/runtimes"
 	"github.com/corbel-iac/corbel/internal/runtimes/all"
@@ -64,19 +65,24 @@ func (c *code) toolchain() (runtimes.Toolchain, error) {
 	if c.opened != nil {
 		return c.opened, nil
 	}
-	w, project := c.stack.workspace, c.stack.project
-	opened, err := all.Open(project.Runtime.Name, runtimes.Source{
-		Root: project.Dir, Dir: project.ProgramDir, EntryPoint: project.EntryPoint, Options: project.Runtime.Options, Pos: project.Runtime.Pos,
-		Env: slices.Concat(w.options.Env, pulumiwire.ConfigEnv(c.settings)), Cache: filepath.Join(string(w.home), "cache"),
-		Log: func(d diag.Diagnostic) {
-			d.Message, d.Hint = c.secrets.Mask(d.Message), c.secrets.Mask(d.Hint)
-			w.report(d)
-		},
-	})
+	w := c.stack.workspace
+	opened, err := w.openToolchain(c.stack.project, slices.Concat(w.options.Env, pulumiwire.ConfigEnv(c.settings)), c.report)
 	if err == nil {
 		c.opened = opened
 	}
 	return opened, err
+}
+
+func (c *code) report(d diag.Diagnostic) {
+	d.Message, d.Hint = c.secrets.Mask(d.Message), c.secrets.Mask(d.Hint)
+	c.stack.workspace.report(d)
+}
+
+func (w *Workspace) openToolchain(of *project.Project, env []string, log func(diag.Diagnostic)) (runtimes.Toolchain, error) {
+	return all.Open(of.Runtime.Name, runtimes.Source{
+		Root: of.Dir, Dir: of.ProgramDir, EntryPoint: of.EntryPoint, Options: of.Runtime.Options, Pos: of.Runtime.Pos,
+		Env: env, Cache: filepath.Join(string(w.home), "cache"), Log: log,
+	})
 }
 
 func (c *code) dynamicProvider(ctx context.Context, engineAddress string) (*exec.Cmd, error) {

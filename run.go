@@ -111,7 +111,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		options.PreviewOnly, key = true, nil
 	}
 	code := s.code(settings)
-	packages := s.workspace.catalogWith(s.project, code.dynamicProvider)
+	packages := s.workspace.catalogWith(s.project, code)
 	defer func() { err = errors.Join(err, packages.Close(), code.Close()) }()
 	engineOptions := s.engineOptions(kind, settings, s.workspace.withStackReferences(packages), options)
 	if engineOptions.Secrets = code.secrets; runsProgram {
