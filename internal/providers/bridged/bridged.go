@@ -4,9 +4,9 @@ package bridged
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -143,7 +143,8 @@ func (p *provider) freshName(request providers.PlanRequest) (string, error) {
 	case autonaming.Disable:
 		return "", fmt.Errorf("it has no %s, and pulumi:autonaming disables automatic ones", nameProperty)
 	case autonaming.Default:
-		choice.Name = request.URN.Name() + "-" + hex.EncodeToString(slices.Concat(request.Seed, make([]byte, suffixLength)))[:suffixLength]
+		random := sha256.Sum256(request.Seed)
+		choice.Name = request.URN.Name() + "-" + hex.EncodeToString(random[:])[:suffixLength]
 	}
 	if utf8.RuneCountInString(choice.Name) > maxNameLength {
 		return "", fmt.Errorf("its automatic name would be longer than %d characters", maxNameLength)

@@ -304,10 +304,10 @@ func TestValidation(t *testing.T) {
 			t.Errorf("the log has %v", d.heard)
 		}
 
-		request := providers.ConfigRequest{Config: parse(t, `{"regions":"[\"a\"]","api_key":"[1]"}`)}
+		request := providers.ConfigRequest{Config: parse(t, `{"regions":"[a"}`)}
 		_, err := d.PlanConfig(t.Context(), request)
 		wantError(t, err, "regions: expected a list")
-		request.FromStackConfig = true
+		request.Config = parse(t, `{"regions":"[\"a\"]","api_key":"[1]"}`)
 		plan, err := d.PlanConfig(t.Context(), request)
 		must(t, err)
 		if wantValue(t, plan.Config, `{"regions":["a"],"apiKey":"[1]"}`); !plan.Config.Get("apiKey").IsSecret() {
