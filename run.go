@@ -283,6 +283,7 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 			ExcludeDependents: options.ExcludeDependents, ExcludeProtected: options.ExcludeProtected,
 		},
 		Parallel: options.Parallel, Refresh: refresh, AcceptMissing: options.AcceptMissing, RunProgram: options.RunProgram,
+		Opaque: s.project.Runtime.Name != "yaml" || options.Client != "",
 		Events: w.emit, Secrets: &secret.Set{}, Abort: options.Abort,
 	}
 }
