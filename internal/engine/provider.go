@@ -171,7 +171,9 @@ func (r *run) providerFailed(via *instance, err error) error {
 
 // configChange compares a provider's recorded configuration with an instance's.
 func (r *run) configChange(prior *state.Record, via *instance) (changed bool, replace []value.Path, err error) {
-	if prior.Inputs.Len()+via.config.Len() == 0 || (prior.Inputs.Equal(via.config) && !via.config.ContainsUnknown()) {
+	// Where a Pulumi plugin comes from is no setting of it.
+	was, now := prior.Inputs.Without("__internal"), via.config.Without("__internal")
+	if was.Len()+now.Len() == 0 || (was.Equal(now) && !now.ContainsUnknown()) {
 		return false, nil, nil
 	}
 	compared, err := via.PlanConfig(r.ctx, providers.ConfigRequest{URN: prior.URN, Prior: prior.Inputs, Config: via.config})

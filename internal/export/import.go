@@ -115,6 +115,12 @@ func (b *Backup) entry(codec value.Codec) (state.Entry, error) {
 				plugin := &record.Package.Plugin
 				plugin.Base, plugin.BaseVersion, plugin.Parameter = internal.Get("name").Text(), internal.Get("version").Text(), parameter
 			}
+			if mappings := internal.Get("envVarMappings"); mappings.Len() > 0 {
+				record.Package.EnvVarMappings = map[string]string{}
+				for _, mapping := range mappings.Fields() {
+					record.Package.EnvVarMappings[mapping.Key] = mapping.Value.Text()
+				}
+			}
 		}
 		entry.Put = append(entry.Put, record)
 	}
