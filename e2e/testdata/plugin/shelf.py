@@ -54,7 +54,11 @@ class Shelf(provider.Provider):
         return provider.DiffResponse(changes=bool(changed), detailed_diff=changed)
 
     def outputs(self, inputs):
-        return {**inputs, "tag": PropertyValue(f"{self.package}/{self.label}"), "key": PropertyValue("opensesame", True)}
+        return {
+            **inputs,
+            "tag": PropertyValue(f"{self.package}/{self.label}"),
+            "key": PropertyValue("opensesame", True),
+        }
 
     def store(self, name, inputs):
         (SHELF / name).write_text(json.dumps({key: item.value for key, item in inputs.items()}))

@@ -163,7 +163,7 @@ func (p *provider) Configure(ctx context.Context, config value.Value) error {
 		variables[p.pkg.options.Name+":config:"+key] = text
 	}
 	request := &pulumirpc.ConfigureRequest{
-		Args: args, Variables: variables, //nolint:staticcheck // many plugins read only these
+		Args: args, Variables: variables, // many plugins read only the variables
 		AcceptSecrets: true, AcceptResources: true, SendsOldInputs: true, SendsOldInputsToDelete: true,
 	}
 	p.mu.Lock()
