@@ -95,7 +95,7 @@ func (w *Workspace) installNew(ctx context.Context) error {
 		return err
 	}
 	w.inform("Installing its dependencies.")
-	if _, err := w.Install(ctx, false); err != nil {
+	if _, err := w.Install(ctx, InstallOptions{}); err != nil {
 		return errors.Join(err, diag.Errorf(diag.Pos{}, "the project is made, but its dependencies are not installed").
 			WithHint("Run `corbel install` in %s.", found.Dir))
 	}

@@ -51,10 +51,18 @@ func (w *Workspace) withStackReferences(loader providers.Loader) providers.Loade
 	return override{loader, stackref.Name, &stackref.Package{Outputs: w.outputsOf}}
 }
 
+// InstallOptions steer Install.
+type InstallOptions struct {
+	// Upgrade moves each pin to the newest acceptable version.
+	Upgrade bool
+	// NoDependencies leaves out the program's dependencies, and NoPlugins its packages, source packages among them.
+	NoDependencies, NoPlugins bool
+}
+
 // Install installs the project's dependencies and those of its source packages. It finds or
 // downloads every package that the project declares or that its SDKs name, and pins it in
-// corbel.lock. Only upgrade moves a pin.
-func (w *Workspace) Install(ctx context.Context, upgrade bool) ([]Plugin, error) {
+// corbel.lock.
+func (w *Workspace) Install(ctx context.Context, options InstallOptions) ([]Plugin, error) {
 	found, err := w.project()
 	if err == nil {
 		err = found.Problems.Err()
@@ -62,14 +70,17 @@ func (w *Workspace) Install(ctx context.Context, upgrade bool) ([]Plugin, error)
 	if err != nil {
 		return nil, err
 	}
+	named, dependencyErr := w.installDependencies(ctx, found, options)
+	if options.NoPlugins {
+		return nil, dependencyErr
+	}
 	packages := w.catalog(found)
-	named, dependencyErr := w.installDependencies(ctx, found)
-	installed, err := packages.Install(ctx, upgrade, named...)
+	installed, err := packages.Install(ctx, options.Upgrade, named...)
 	return installed, errors.Join(dependencyErr, err, packages.Close())
 }
 
 // installDependencies returns the plugins that the program's dependencies name.
-func (w *Workspace) installDependencies(ctx context.Context, of *project.Project) (named []runtimes.Plugin, err error) {
+func (w *Workspace) installDependencies(ctx context.Context, of *project.Project, options InstallOptions) (named []runtimes.Plugin, err error) {
 	if of.Runtime.Name == "yaml" {
 		return nil, nil
 	}
@@ -78,7 +89,10 @@ func (w *Workspace) installDependencies(ctx context.Context, of *project.Project
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, toolchain.Close()) }()
-	if err := toolchain.Install(ctx); err != nil {
+	if !options.NoDependencies {
+		err = toolchain.Install(ctx)
+	}
+	if err != nil || options.NoPlugins {
 		return nil, err
 	}
 	return toolchain.Plugins(ctx)

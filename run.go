@@ -134,7 +134,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		if err != nil {
 			return nil, err
 		}
-		s.warnOfMissingConfig(kind, current)
+		s.warnOfMissingConfig(kind, options, current)
 		outcome := running.Preview(ctx, current)
 		return outcome.Summary, verdict(outcome, options, true)
 	}
@@ -156,14 +156,14 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
-	s.warnOfMissingConfig(kind, current)
+	s.warnOfMissingConfig(kind, options, current)
 	return s.change(ctx, running, writer, current, options)
 }
 
 // warnOfMissingConfig catches a folder that shares only its project's name with the stack:
-// making a stack always writes its config file.
-func (s *Stack) warnOfMissingConfig(kind event.Kind, current *state.State) {
-	if kind != event.KindUpdate || s.config.Exists() || !slices.ContainsFunc(current.Records(), (*state.Record).HasObject) {
+// making a stack always writes its config file. An inline program's folder is new each time.
+func (s *Stack) warnOfMissingConfig(kind event.Kind, options RunOptions, current *state.State) {
+	if kind != event.KindUpdate || options.Client != "" || s.config.Exists() || !slices.ContainsFunc(current.Records(), (*state.Record).HasObject) {
 		return
 	}
 	s.workspace.report(diag.Warningf(s.config.Pos(""), "stack '%s' has resources, but its config file is missing: this is not the folder that made it", s.Name()).

@@ -45,6 +45,9 @@ func (r *run) checkAutomationFlags(cmd *cobra.Command) error {
 			r.Environment[name] = text
 		}
 	}
+	if r.Client != "" && !isLoopback(r.Client) { // it is sent the config's secrets, in clear
+		return usagef("--client takes HOST:PORT, where HOST is localhost or a loopback address")
+	}
 	if len(r.importPending)%2 != 0 {
 		return usagef("--import-pending-creates comes in pairs: once with a URN, then with the ID of its object")
 	}
@@ -121,13 +124,26 @@ func (l *libraryText) Handle(happened event.Event) {
 		// A provider's "stack web already exists" must not pass for news of this stack.
 		misleading := l.aboutStack.MatchString(text.String())
 		if misleading || problem.Severity == diag.Error {
-			_, _ = io.WriteString(l.stdout, text.String()) // checkedWriter sees a failure
+			_, _ = io.WriteString(l.stdout, text.String()+telltale(problem)) // checkedWriter sees a failure
 		}
 		if misleading {
 			return
 		}
 	}
 	l.renderer.Handle(happened)
+}
+
+// telltale is the line by which a library knows the kind of a program's failure, where
+// Corbel's own message lacks the words.
+func telltale(problem diag.Diagnostic) string {
+	switch {
+	case problem.URN != "":
+	case regexp.MustCompile(`^TS\d+: `).MatchString(problem.Message):
+		return "  Unable to compile TypeScript.\n"
+	case strings.HasPrefix(problem.Message, "the program failed: "), strings.HasPrefix(problem.Message, "the program exited with code "):
+		return "  In the program, an unhandled error occurred: see above.\n"
+	}
+	return ""
 }
 
 func (a *app) orgCommand() *cobra.Command {

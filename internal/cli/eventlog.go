@@ -12,11 +12,11 @@ import (
 
 	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/pulumiwire"
 	"github.com/corbel-iac/corbel/internal/render"
 )
 
@@ -71,7 +71,7 @@ func dialEvents(ctx context.Context, address string) (*eventStream, error) {
 	if !isLoopback(address) {
 		return nil, usagef("--event-log takes a file, or tcp://HOST:PORT where HOST is localhost or a loopback address")
 	}
-	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	conn, err := pulumiwire.Dial(address)
 	if err != nil {
 		return nil, err
 	}

@@ -15,22 +15,25 @@ import (
 )
 
 func (a *app) installCommand() *cobra.Command {
-	var upgrade bool
+	var options corbel.InstallOptions
 	cmd := &cobra.Command{
 		Use: "install", Short: "Install the project's dependencies and providers, and pin the providers in corbel.lock",
 		Example: "  corbel install --upgrade", Args: arity(0, 0),
-		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error { return a.install(ctx, w, upgrade) }),
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return excludes(cmd, "no-plugins", "upgrade") },
+		RunE:    a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error { return a.install(ctx, w, options) }),
 	}
-	cmd.Flags().BoolVar(&upgrade, "upgrade", false, "move each pin to the newest acceptable version")
+	cmd.Flags().BoolVar(&options.NoDependencies, "no-dependencies", false, "leave out the program's dependencies")
+	cmd.Flags().BoolVar(&options.NoPlugins, "no-plugins", false, "leave out providers and source packages")
+	cmd.Flags().BoolVar(&options.Upgrade, "upgrade", false, "move each pin to the newest acceptable version")
 	return cmd
 }
 
-func (a *app) install(ctx context.Context, w *corbel.Workspace, upgrade bool) error {
-	installed, err := w.Install(ctx, upgrade)
+func (a *app) install(ctx context.Context, w *corbel.Workspace, options corbel.InstallOptions) error {
+	installed, err := w.Install(ctx, options)
 	for _, plugin := range installed {
 		a.say("%s: %s", plugin.Name, describePlugin(plugin))
 	}
-	if err == nil && len(installed) == 0 {
+	if err == nil && len(installed) == 0 && !options.NoPlugins {
 		a.say("The project declares no packages, and needs no provider installed.")
 	}
 	return err
@@ -107,7 +110,7 @@ func (a *app) pluginInstallCommand() *cobra.Command {
 		},
 		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
 			if len(named) == 0 {
-				return a.install(ctx, w, false)
+				return a.install(ctx, w, corbel.InstallOptions{})
 			}
 			wanted.Source, wanted.Version = named[0], argument(named, 1)
 			plugin, err := w.InstallPlugin(ctx, wanted)
