@@ -27,8 +27,7 @@ const cacheFormat = "v1"
 
 // build is how the program's TypeScript gets to run.
 type build struct {
-	// launcher is the script, with its argument, that goes before the SDK's and serves compiled files.
-	launcher []string
+	job job
 	// tsNode leaves compiling to the SDK.
 	tsNode bool
 }
@@ -37,10 +36,11 @@ type build struct {
 type job struct {
 	SDK           string `json:"sdk"`
 	Entry         string `json:"entry"`
-	TSConfig      string `json:"tsconfig"`
 	Module        bool   `json:"module"`
 	TranspileOnly bool   `json:"transpileOnly"`
 	CodeCache     string `json:"codeCache"`
+	// TSConfig, which need not exist, is set if the launcher is to load TypeScript.
+	TSConfig string `json:"tsconfig"`
 	// Output is the file of compiled code.
 	Output string `json:"output"`
 }
@@ -56,12 +56,17 @@ type compiledFile struct {
 	Code   string `json:"code"`
 }
 
+// plainJob has the launcher load no TypeScript.
+func (t *toolchain) plainJob(sdk string) job {
+	return job{SDK: sdk, CodeCache: filepath.Join(t.source.Cache, "nodejs", "code")}
+}
+
 // build picks the quickest way that keeps the program's meaning, and starts the type check.
-func (t *toolchain) build(ctx context.Context, node, sdk string) (*build, error) {
+func (t *toolchain) build(ctx context.Context, node, sdk, scriptDir string) (*build, error) {
+	work := t.plainJob(sdk)
 	if !t.options.typescript {
-		return &build{}, nil
+		return &build{job: work}, nil
 	}
-	work := job{SDK: sdk, CodeCache: filepath.Join(t.source.Cache, "nodejs", "code")}
 	work.Entry, work.Module = findEntry(t.source.Dir, t.source.EntryPoint)
 	named := cmp.Or(t.options.tsconfig, t.getenv("PULUMI_NODEJS_TSCONFIG_PATH"))
 	work.TSConfig = t.source.Path(cmp.Or(named, "tsconfig.json"))
@@ -69,7 +74,7 @@ func (t *toolchain) build(ctx context.Context, node, sdk string) (*build, error)
 		return nil, diag.Errorf(t.source.Pos, "the tsconfig file %s does not exist", work.TSConfig)
 	}
 	if t.hasLoader() || !isDir(sdk, "vendor", "ts-node@7.0.1") && findPackage(sdk, "ts-node") == "" {
-		return &build{tsNode: true}, nil
+		return &build{job: t.plainJob(sdk), tsNode: true}, nil
 	}
 	config := readTSConfig(work.TSConfig)
 	work.TranspileOnly = config.CompilerOptions["noCheck"] == true
@@ -79,16 +84,12 @@ func (t *toolchain) build(ctx context.Context, node, sdk string) (*build, error)
 	settings := slices.DeleteFunc(slices.Clone(t.source.Env), func(entry string) bool { return !strings.HasPrefix(entry, "TS_NODE_") })
 	tsNode := len(settings) > 0 || config.TSNode != nil || config.CompilerOptions["allowJs"] == true
 
-	scriptDir, err := installScripts(filepath.Join(t.source.Cache, "nodejs"))
-	if err != nil {
-		return nil, err
-	}
 	launch := func(output string) *build {
 		if tsNode {
-			return &build{tsNode: true}
+			return &build{job: t.plainJob(sdk), tsNode: true}
 		}
 		work.Output = output
-		return &build{launcher: []string{filepath.Join(scriptDir, "launch.js"), work.String()}}
+		return &build{job: work}
 	}
 	if !slices.Contains([]string{".ts", ".tsx", ".mts", ".cts"}, filepath.Ext(work.Entry)) {
 		return launch(""), nil
@@ -144,7 +145,7 @@ func installScripts(cache string) (string, error) {
 		}
 		files[filepath.Base(name)], all = content, append(all, content...)
 	}
-	dir := filepath.Join(cache, "scripts-"+digest(all)[:16])
+	dir := filepath.Join(cache, "nodejs", "scripts-"+digest(all)[:16])
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}

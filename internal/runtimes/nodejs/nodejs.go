@@ -44,14 +44,19 @@ func (t *toolchain) Program(ctx context.Context, launch runtimes.Launch) (*exec.
 	if err != nil {
 		return nil, err
 	}
+	scriptDir, err := installScripts(t.source.Cache)
+	if err != nil {
+		return nil, err
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.built == nil {
-		if t.built, err = t.build(ctx, node, sdk); err != nil {
+		if t.built, err = t.build(ctx, node, sdk, scriptDir); err != nil {
 			return nil, err
 		}
 	}
-	args := slices.Concat(t.options.nodeArgs, t.built.launcher, []string{
+	args := slices.Concat(t.options.nodeArgs, []string{
+		filepath.Join(scriptDir, "launch.js"), t.built.job.String(),
 		filepath.Join(sdk, "cmd", "run"), "--monitor=" + launch.Address, "--engine=" + launch.Address,
 		"--organization=" + launch.Organization, "--project=" + launch.Project, "--stack=" + launch.Stack,
 		"--root-directory=" + t.source.Root, "--pwd=" + t.source.Dir, "--parallel=" + strconv.Itoa(launch.Parallel),
@@ -108,7 +113,12 @@ func (t *toolchain) sdkCommand(name string, args ...string) (*exec.Cmd, error) {
 		return nil, diag.Errorf(t.source.Pos, "the %s in %s is too old: it has no cmd/%s", sdkName, sdk, name).
 			WithHint("Run `npm install %s@latest` in %s.", sdkName, t.source.Dir)
 	}
-	return t.source.Command(node, slices.Concat(t.options.nodeArgs, []string{script}, args)...), nil
+	scriptDir, err := installScripts(t.source.Cache)
+	if err != nil {
+		return nil, err
+	}
+	launcher := []string{filepath.Join(scriptDir, "launch.js"), t.plainJob(sdk).String(), script}
+	return t.source.Command(node, slices.Concat(t.options.nodeArgs, launcher, args)...), nil
 }
 
 func (t *toolchain) node() (string, error) {

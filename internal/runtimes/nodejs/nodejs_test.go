@@ -124,7 +124,7 @@ func TestWhoCompiles(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if strings.HasSuffix(cmd.Args[1], "launch.js") != test.launcher || slices.Contains(cmd.Env, "PULUMI_NODEJS_TYPESCRIPT=true") != test.tsNode {
+		if (tools.built.job.TSConfig != "") != test.launcher || slices.Contains(cmd.Env, "PULUMI_NODEJS_TYPESCRIPT=true") != test.tsNode {
 			t.Errorf("%s: runs %q with %q", name, cmd.Args, cmd.Env)
 		}
 		if !slices.Contains(cmd.Args, "--dry-run") || !slices.Contains(cmd.Args, "--stack=dev") || tools.Check(t.Context()) != nil {

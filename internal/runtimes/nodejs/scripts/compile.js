@@ -65,7 +65,8 @@ function imports(code) {
       found.push({ name: name.text, sure });
     }
     const branches = ts.isFunctionLike(node) || ts.isBlock(node) || ts.isIfStatement(node) ||
-      ts.isSwitchStatement(node) || ts.isConditionalExpression(node) || ts.isBinaryExpression(node);
+      ts.isSwitchStatement(node) || ts.isConditionalExpression(node) ||
+      (ts.isBinaryExpression(node) && node.operatorToken.kind !== ts.SyntaxKind.EqualsToken);
     ts.forEachChild(node, (child) => visit(child, sure && !branches));
   };
   visit(ts.createSourceFile("compiled.js", code, ts.ScriptTarget.Latest), true);

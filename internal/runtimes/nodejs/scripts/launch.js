@@ -1,14 +1,15 @@
-// Runs the SDK's launcher on TypeScript that is compiled already: launch.js JOB RUN [ARG]...
+// Runs one of the SDK's launchers, and serves it TypeScript that is compiled already: launch.js JOB RUN [ARG]...
 "use strict";
+const fs = require("node:fs");
 const Module = require("node:module");
 const path = require("node:path");
 const { fileURLToPath, pathToFileURL } = require("node:url");
+const { inspect } = require("node:util");
 const { compiledFiles, inNodeModules } = require("./shared.js");
 
 const job = JSON.parse(process.argv.splice(1, 2)[1]);
 Module.enableCompileCache?.(job.codeCache);
 const fromSDK = Module.createRequire(path.join(job.sdk, "index.js"));
-const { files, compile } = compiledFiles(job);
 
 // Some SDKs load the compiler at once, though only serializing a function needs it.
 function deferCompiler() {
@@ -28,7 +29,25 @@ function deferCompiler() {
   require.cache[file] = standIn;
 }
 
+// The SDK has Node colour an exception, which in some releases of Node never ends for the paths
+// in the SDK's own source maps.
+function printErrorsPlainly() {
+  const file = path.join(job.sdk, "cmd", "run", "error.js");
+  if (fs.existsSync(file)) {
+    const errors = require(file);
+    const original = errors.defaultErrorMessage;
+    errors.defaultErrorMessage = (error) => {
+      try {
+        return error?.stack ? inspect(error) : original(error);
+      } catch {
+        return String(error.stack);
+      }
+    };
+  }
+}
+
 function loadTypeScript() {
+  const { files, compile } = compiledFiles(job);
   const loadJavaScript = require.extensions[".js"];
   const load = (module, file) =>
     inNodeModules(file) ? loadJavaScript(module, file) : module._compile(compile(file), file);
@@ -45,5 +64,8 @@ function loadTypeScript() {
 }
 
 deferCompiler();
-loadTypeScript();
+printErrorsPlainly();
+if (job.tsconfig) {
+  loadTypeScript();
+}
 require(process.argv[1]);
