@@ -40,7 +40,7 @@ func calledBy(ctx context.Context, agents ...string) bool {
 
 func endedEarly(how string) error {
 	return diag.Diagnostic{
-		Message: "the program ended early, " + how,
+		Message: "the program exited before its end: " + how,
 		Hint:    "Nothing that it did not reach is deleted. Let it run to its end: look for a call that exits, or a promise that never resolves.",
 	}
 }
@@ -55,11 +55,11 @@ func (s *Server) LoggedError() bool { return s.progress.loggedError.Load() }
 func (s *Server) Unfinished() error {
 	switch {
 	case !s.progress.rooted.Load():
-		return endedEarly("before it had declared its stack")
+		return endedEarly("it had not declared its stack")
 	case s.progress.declaring.Load() > 0:
-		return endedEarly("while resources were still being registered")
+		return endedEarly("resources were still being registered")
 	case !s.progress.exported.Load():
-		return endedEarly("before its stack's outputs were registered")
+		return endedEarly("its stack's outputs were not registered")
 	}
 	return nil
 }
@@ -70,7 +70,7 @@ func (s *Server) Exited() error {
 		return err
 	}
 	if s.progress.willSignal.Load() && !s.progress.signalled.Load() {
-		return endedEarly("before its SDK had finished")
+		return endedEarly("its SDK had not finished")
 	}
 	return nil
 }

@@ -62,8 +62,19 @@ func changedOptions(sent, got program.Options, response *pulumirpc.TransformReso
 	if got.Version != sent.Version || len(response.PluginChecksums) > 0 {
 		got.Plugin.Checksums = sdkPackage("", "", response.PluginChecksums).Plugin.Checksums
 	}
+	got.Protect, got.RetainOnDelete = changedFlag(sent.Protect, got.Protect), changedFlag(sent.RetainOnDelete, got.RetainOnDelete)
+	got.DeleteBeforeReplace = changedFlag(sent.DeleteBeforeReplace, got.DeleteBeforeReplace)
 	got.Import, got.ReplacementTrigger = restore(sent.Import, got.Import), restore(sent.ReplacementTrigger, got.ReplacementTrigger)
 	return got
+}
+
+// changedFlag takes a change to or from true only: SDKs swap "unset" and "false" unasked.
+func changedFlag(sent, got *bool) *bool {
+	was, is := sent != nil && *sent, got != nil && *got
+	if was == is {
+		return sent
+	}
+	return &is
 }
 
 // withChangedInputs takes a transform's properties, and loses no dependency by it.
