@@ -68,4 +68,5 @@ printErrorsPlainly();
 if (job.tsconfig) {
   loadTypeScript();
 }
+require("./leaks.js");
 require(process.argv[1]);
