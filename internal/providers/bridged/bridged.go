@@ -66,6 +66,26 @@ func (p *provider) PlanConfig(ctx context.Context, request providers.ConfigReque
 	return p.Provider.PlanConfig(ctx, request)
 }
 
+// Read spells outputs as a record from the bridge does, so that only real changes look like drift:
+// that has keys of its own, and leaves out what is null.
+func (p *provider) Read(ctx context.Context, request providers.ReadRequest) (*providers.Object, error) {
+	object, err := p.Provider.Read(ctx, request)
+	if object == nil || len(request.Prior.Native.State) > 0 {
+		return object, err
+	}
+	for _, field := range object.Outputs.Fields() {
+		if _, found := request.Prior.Outputs.Lookup(field.Key); !found && field.Value.IsNull() {
+			object.Outputs = object.Outputs.Without(field.Key)
+		}
+	}
+	for _, key := range []string{"id", "__meta", "__pulumi_raw_state_delta"} {
+		if kept, found := request.Prior.Outputs.Lookup(key); found {
+			object.Outputs = object.Outputs.With(key, kept)
+		}
+	}
+	return object, err
+}
+
 // named reports whether a type's objects are given names.
 func (p *provider) named(token string) bool {
 	resource, err := schema.ResolveResource(p.described, token)

@@ -144,9 +144,7 @@ func (s builtinSource) find(_ context.Context, found *resolution) error {
 	if !ok {
 		return problemf("this stack's resources were made by a built-in package that this version of Corbel lacks").WithHint("Use a newer Corbel.")
 	}
-	if !found.installing {
-		s.catalog.report(diag.Info, diag.Diagnostic{Message: fmt.Sprintf("using the built-in %s package, since the project declares none of that name", found.name)})
-	}
+	s.catalog.report(diag.Info, diag.Diagnostic{Message: fmt.Sprintf("using the built-in %s package, since the project declares none of that name", found.name)})
 	found.open = func() (providers.Package, error) { return pkg, nil }
 	return nil
 }

@@ -118,7 +118,9 @@ func IsLoopback(u *url.URL) bool {
 }
 
 // Shown leaves out the parts of a URL that can hold credentials.
-func Shown(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
+func Shown(u *url.URL) string {
+	return u.Scheme + "://" + u.Host + "/" + strings.TrimPrefix(u.EscapedPath(), "/")
+}
 
 // Document fetches a small file, and also returns where redirects led.
 func (c *Client) Document(ctx context.Context, target *url.URL) ([]byte, *url.URL, error) {

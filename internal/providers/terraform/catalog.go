@@ -263,6 +263,13 @@ func (c *catalog) resolveResource(token string) (*resourceType, error) {
 	if found := c.resources.byToken[token]; found != nil {
 		return found()
 	}
+	// Some of Pulumi's published SDKs keep the prefix: random:index/randomPet:RandomPet is random_pet.
+	if rest, ours := strings.CutPrefix(token, c.name+":index/"); ours {
+		name, _, _ := strings.Cut(rest, ":")
+		if found := c.resources.byTFName[snakeCase(name)]; found != nil {
+			return found()
+		}
+	}
 	resolved, err := schema.ResolveResource(c, token)
 	if err != nil {
 		return nil, err
