@@ -48,7 +48,7 @@ function startTSNode(job) {
     compiler,
     cache: false,
     pretty: false,
-    transpileOnly: job.transpileOnly,
+    transpileOnly: job.transpileOnly || undefined, // false would override a ts-node setting
     project: job.tsconfig,
     skipProject,
     compilerOptions: {
