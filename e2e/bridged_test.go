@@ -103,12 +103,14 @@ func TestBridgedNaming(t *testing.T) {
 		t.Errorf("it is named %s", u.output("name"))
 	}
 	changesIn(t, world)
-	for _, properties := range []string{"{zone: two}", "{zone: three, name: a}"} {
-		u.write("Pulumi.yaml", strings.Replace(bridgedProject, "{zone: one}", properties, 1))
-		u.run("up", "--yes")
-		if order := changesIn(t, world); order != "delete create" {
-			t.Errorf("%s: a replacement of the same name went %q", properties, order)
-		}
+	u.edit("Pulumi.yaml", "{zone: one}", "{zone: two}")
+	if u.run("up", "--yes"); changesIn(t, world) != "delete create" {
+		t.Error("a replacement with the same generated name did not delete first")
+	}
+	// As under Pulumi, a name that the program gives does not change the order.
+	u.edit("Pulumi.yaml", "{zone: two}", "{zone: three, name: a}")
+	if u.try("up", "--yes").exits(1); changesIn(t, world) != "create" {
+		t.Error("a replacement with a given name did not create first")
 	}
 	u.edit("Pulumi.yaml", "fake:Thing", "fake:Meter")
 	u.try("preview").exits(1).says(`"fake:Meter"`)

@@ -130,8 +130,8 @@ func (p *provider) Plan(ctx context.Context, request providers.PlanRequest) (*pr
 			current = request.Prior.Outputs.Get(nameProperty)
 		}
 	}
-	// successor is the name that a new object would get.
-	successor := request.Inputs.Get(nameProperty)
+	// successor is the name that would be generated for a new object.
+	var successor value.Value
 	if unnamed(request.Inputs) {
 		fresh, err := p.freshName(request)
 		successor = value.String(fresh)
