@@ -14,6 +14,7 @@ linters:
         everywhere:
           deny:
             - {pkg: github.com/pulumi/pulumi/pkg, desc: only Pulumi's wire definitions may be imported}
+            - {pkg: github.com/pulumi/pulumi/sdk/v3/go, desc: only Pulumi's wire definitions may be imported}
         vocabulary:
           files: ["**/internal/value/*.go", "**/internal/urn/*.go", "**/internal/schema/*.go", "**/internal/diag/*.go", "!$test"]
           list-mode: strict
