@@ -248,7 +248,13 @@ func findSignature(pkg schema.Package, token string, function bool) (signature, 
 		}
 		return signature{token: found.Token, inputs: found.Inputs, outputs: found.Outputs, wrapped: found.Wrapped}, nil
 	case urn.IsProviderType(token):
-		return signature{token: token, inputs: pkg.Config(), outputs: pkg.Config()}, nil
+		provider := signature{token: token, inputs: pkg.Config(), outputs: pkg.Config()}
+		for _, name := range provider.outputs.PropertyNames() {
+			if provider.fromPlugin() && provider.outputs.Property(name).Secret {
+				provider.implied.SecretOutputs = append(provider.implied.SecretOutputs, name)
+			}
+		}
+		return provider, nil
 	}
 	found, err := schema.ResolveResource(pkg, token)
 	if err != nil {

@@ -147,7 +147,7 @@ func TestPluginSchemaAppliesAsUnderPulumi(t *testing.T) {
 resources: {a: {type: sub:Thing, properties: {port: 80}, options: {ignoreChanges: [nothing]}}}
 outputs: {zone: {fn::sub:zone: {name: n}}}
 `, files: map[string]string{
-		"sdks/sub.yaml": "{packageDeclarationVersion: 1, name: base, version: 1.0.0, parameterization: {name: sub, version: 2.0.0, value: SGk=}}",
+		"sdks/sub.yaml": "{packageDeclarationVersion: 1, name: base, version: 1.0.0, downloadUrl: 'http://127.0.0.1/${VERSION}', parameterization: {name: sub, version: 2.0.0, value: SGk=}}",
 	}}.program(t).Run(t.Context(), m)
 	if err != nil {
 		t.Fatal(err, m.problems)
@@ -156,7 +156,7 @@ outputs: {zone: {fn::sub:zone: {name: n}}}
 	a := m.goals["a"]
 	expect(t, "inputs", show(a.Inputs), `{kind:"Thing",port:80}`)
 	expect(t, "options", fmt.Sprintln(a.AdditionalSecretOutputs, a.ReplaceOnChanges, a.Aliases[0].Type), "[key] [key] sub:old:Thing\n")
-	want := program.PackageRef{Name: "sub", Version: "2.0.0", Plugin: providers.Plugin{FromSDK: true, Base: "base", BaseVersion: "1.0.0", Parameter: "SGk="}}
+	want := program.PackageRef{Name: "sub", Version: "2.0.0", DownloadURL: "http://127.0.0.1/${VERSION}", Plugin: providers.Plugin{FromSDK: true, Base: "base", BaseVersion: "1.0.0", Parameter: "SGk="}}
 	expect(t, "the resource's package", a.Package(a.Type), want)
 	expect(t, "the function's package", m.calls[0].Package(), want)
 	expect(t, "the only result", m.outputs.Get("zone").Equal(value.String("z-n")), true)

@@ -47,7 +47,16 @@ func (p *parser) packageFile(document *yamldoc.Node) (program.PackageRef, bool) 
 		p.report(diag.Errorf(extension.Pos, "packages that extend another provider are not supported"))
 		return program.PackageRef{}, false
 	}
-	text := func(node *yamldoc.Node, key string) string { return p.literal(node.Get(key), key) }
+	text := func(node *yamldoc.Node, key string) string { // not a program's text: a URL may hold ${VERSION}
+		found := node.Get(key)
+		if found.IsNull() {
+			return ""
+		}
+		if !found.IsScalar() {
+			p.report(diag.Errorf(found.Pos, "%s must be text", key))
+		}
+		return found.Text
+	}
 	pin := program.PackageRef{
 		Name: text(document, "name"), Version: text(document, "version"), DownloadURL: text(document, "downloadUrl"),
 		Plugin: providers.Plugin{FromSDK: true},

@@ -208,10 +208,10 @@ func (p *parser) literal(node *yamldoc.Node, what string) string {
 	if node.IsNull() {
 		return ""
 	}
-	if !node.IsScalar() || strings.Contains(node.Text, "${") {
+	if !node.IsScalar() || strings.Contains(strings.ReplaceAll(node.Text, "$$", ""), "${") {
 		p.report(diag.Errorf(node.Pos, "%s must be plain text, not an expression", what))
 		return ""
 	}
 	p.refuseSecret(node.Text, node.Pos, what)
-	return node.Text
+	return strings.ReplaceAll(node.Text, "$$", "$")
 }
