@@ -70,13 +70,16 @@ func (r *run) defaultDisabled(pkg string) bool {
 // defaultProviderName is Pulumi's: "default", then the version and URL that were asked for.
 func defaultProviderName(asked program.PackageRef) string {
 	name := "default"
-	for _, part := range []string{strings.TrimPrefix(asked.Version, "v"), strings.TrimSuffix(asked.DownloadURL, "/")} {
-		if part != "" {
-			name += "_" + part
-		}
+	if asked.Version != "" {
+		release, build, _ := strings.Cut(strings.TrimPrefix(asked.Version, "v"), "+")
+		parts := strings.Replace(release, "-", ".", 1) + "." + build
+		name += "_" + strings.ReplaceAll(strings.TrimSuffix(parts, "."), ".", "_")
+	}
+	if asked.DownloadURL != "" {
+		name += "_" + strings.Join(strings.FieldsFunc(asked.DownloadURL, func(c rune) bool { return c == '/' }), "/")
 	}
 	return strings.Map(func(c rune) rune {
-		if c == '_' || c == '/' || ('0' <= c && c <= '9') || ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') {
+		if strings.ContainsRune("_/.-", c) || ('0' <= c && c <= '9') || ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') {
 			return c
 		}
 		return '_'
