@@ -165,6 +165,7 @@ class Pet extends pulumi.dynamic.Resource {
 }
 
 export const file = new Pet("rex").file;
+export const paths = pulumi.runtime.computeCodePaths().then((found) => found.size);
 export const text = pulumi.runtime.serializeFunction(() => provider).then((serialized) => serialized.text);
 `
 

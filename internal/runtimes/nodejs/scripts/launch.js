@@ -11,22 +11,29 @@ const job = JSON.parse(process.argv.splice(1, 2)[1]);
 Module.enableCompileCache?.(job.codeCache);
 const fromSDK = Module.createRequire(path.join(job.sdk, "index.js"));
 
-// Some SDKs load the compiler at once, though only serializing a function needs it.
-function deferCompiler() {
-  const file = path.join(job.sdk, "typescript-shim.js");
-  const standIn = new Module(file);
-  let compiler;
-  standIn.loaded = true;
-  standIn.exports = new Proxy({}, {
-    get(_, key) {
-      if (!compiler) {
-        delete require.cache[file];
-        compiler = require(file);
-      }
-      return compiler[key];
-    },
-  });
-  require.cache[file] = standIn;
+// The SDK loads large packages at once that only serializing a function, or tracing, needs.
+// Here they load on first use.
+function deferLargePackages() {
+  const large = {
+    [path.join(job.sdk, "runtime", "closure")]: /^@npmcli\/arborist$|\/typescript-shim$/,
+    [path.join(job.sdk, "cmd", "run", "tracing.js")]: /^@opentelemetry\/(?!api$)/,
+  };
+  const load = Module.prototype.require;
+  Module.prototype.require = function (name) {
+    if (!(large[this.path] ?? large[this.filename])?.test(name)) {
+      return load.call(this, name);
+    }
+    let loaded;
+    return new Proxy({}, {
+      get: (_, key) => {
+        if (key === "__esModule") {
+          return true; // or the SDK's import would copy the package
+        }
+        loaded ??= load.call(this, name);
+        return key === "default" && !loaded.__esModule ? loaded : loaded[key];
+      },
+    });
+  };
 }
 
 // The SDK has Node colour an exception, which in some releases of Node never ends for the paths
@@ -63,7 +70,7 @@ function loadTypeScript() {
   });
 }
 
-deferCompiler();
+deferLargePackages();
 printErrorsPlainly();
 if (job.tsconfig) {
   loadTypeScript();
