@@ -1,6 +1,7 @@
 package yaml
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -28,7 +29,8 @@ func (p *parser) applyPackageFiles(bindings []*binding) {
 		}
 	}
 	for _, b := range bindings {
-		if pin, ok := pinned[b.pkg.Name]; ok && b.schemaOf == (program.PackageRef{Name: pin.Name}) {
+		if pin, ok := pinned[b.pkg.Name]; ok && b.schemaOf.Version == "" {
+			pin.DownloadURL = cmp.Or(b.schemaOf.DownloadURL, pin.DownloadURL)
 			b.pkg, b.schemaOf = pin, pin
 		}
 	}
