@@ -18,6 +18,8 @@ const (
 	StackType = "pulumi:pulumi:Stack"
 	// StackReferenceType is the type that reads another stack's outputs.
 	StackReferenceType = "pulumi:pulumi:StackReference"
+	// StashType keeps a value in the state.
+	StashType = "pulumi:index:Stash"
 
 	providerTypePrefix = "pulumi:providers:"
 )

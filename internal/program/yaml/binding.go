@@ -177,13 +177,21 @@ func (p *parser) reportAt(pos diag.Pos, err error) {
 	}
 }
 
+var (
+	stashInput   = &schema.Property{Name: "input", Type: &schema.Type{Kind: schema.Any}}
+	stashInputs  = &schema.Type{Kind: schema.Object, Properties: []*schema.Property{stashInput}}
+	stashOutputs = &schema.Type{Kind: schema.Object, Properties: []*schema.Property{stashInput, {Name: "output", Type: stashInput.Type}}}
+)
+
 func (p *parser) resolve(b *binding, function bool) {
 	switch {
 	case b.token == urn.StackReferenceType && !function:
 		b.inputs, b.outputs = stackReferenceInputs, stackReferenceOutputs
+	case (b.token == urn.StashType || b.token == "pulumi:Stash") && !function:
+		b.token, b.inputs, b.outputs = urn.StashType, stashInputs, stashOutputs
 	case b.pkg.Name == pulumiName:
 		p.report(diag.Errorf(b.tokenPos, "unknown type or function %q", b.written).
-			WithHint("The package pulumi offers the types %s and %s.", urn.StackReferenceType, urn.ProviderType("PACKAGE")))
+			WithHint("The package pulumi offers the types %s, %s and %s.", urn.StackReferenceType, urn.StashType, urn.ProviderType("PACKAGE")))
 	default:
 		found, err := p.catalog.signature(b.schemaOf, b.written, function)
 		found.token = cmp.Or(found.token, b.token)

@@ -361,3 +361,15 @@ resources:
 		})
 	}
 }
+
+func TestAStashNeedsNoSchema(t *testing.T) {
+	m := fixture{main: `
+resources:
+  short: {type: pulumi:Stash, properties: {input: [1, a]}}
+  long: {type: pulumi:index:Stash, properties: {input: "${short.output}"}}
+`}.succeed(t)
+	expect(t, "inputs", show(m.goals["short"].Inputs), `{input:[1,"a"]}`)
+	for _, name := range []string{"short", "long"} {
+		expect(t, "type", m.goals[name].Type, "pulumi:index:Stash")
+	}
+}

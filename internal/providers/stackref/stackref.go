@@ -1,4 +1,5 @@
-// Package stackref serves the package "pulumi", whose one type reads another stack's outputs.
+// Package stackref serves the package "pulumi", whose types read another stack's outputs and
+// stash a value in the state.
 package stackref
 
 import (
@@ -16,7 +17,7 @@ import (
 // Name is the package's name.
 const Name = "pulumi"
 
-var errReadOnly = errors.New("the package pulumi has only pulumi:pulumi:StackReference, which can only be read")
+var errUnsupported = errors.New("the package pulumi has only pulumi:pulumi:StackReference, which can only be read, and pulumi:index:Stash, which cannot be read or imported")
 
 // Package is both the package and its provider.
 type Package struct {
@@ -35,7 +36,7 @@ func (*Package) Implementation() providers.Implementation {
 func (*Package) Traits() providers.Traits { return providers.Traits{} }
 
 // Schema implements providers.Package.
-func (*Package) Schema(context.Context) (schema.Package, error) { return nil, errReadOnly }
+func (*Package) Schema(context.Context) (schema.Package, error) { return nil, errUnsupported }
 
 // Start implements providers.Package.
 func (p *Package) Start(_ context.Context, options providers.StartOptions) (providers.Provider, error) {
@@ -53,24 +54,9 @@ func (*Package) PlanConfig(context.Context, providers.ConfigRequest) (providers.
 // Configure implements providers.Provider.
 func (*Package) Configure(context.Context, value.Value) error { return nil }
 
-// Validate implements providers.Provider.
-func (*Package) Validate(context.Context, providers.ValidateRequest) (providers.Validated, error) {
-	return providers.Validated{}, errReadOnly
-}
-
-// Plan implements providers.Provider.
-func (*Package) Plan(context.Context, providers.PlanRequest) (*providers.Plan, error) {
-	return nil, errReadOnly
-}
-
-// Apply implements providers.Provider.
-func (*Package) Apply(context.Context, providers.ApplyRequest) (*providers.Object, error) {
-	return nil, errReadOnly
-}
-
 // Invoke implements providers.Provider.
 func (*Package) Invoke(context.Context, string, value.Value) (value.Value, error) {
-	return value.Value{}, errReadOnly
+	return value.Value{}, errUnsupported
 }
 
 // Read implements providers.Provider. Every update reads the reference anew, so a refresh
@@ -82,7 +68,7 @@ func (*Package) Read(_ context.Context, request providers.ReadRequest) (*provide
 // Import implements providers.Provider.
 func (p *Package) Import(ctx context.Context, request providers.ImportRequest) (*providers.Object, error) {
 	if request.Type != urn.StackReferenceType {
-		return nil, errReadOnly
+		return nil, errUnsupported
 	}
 	name := request.ID
 	if given := request.Hints.Get("name"); !given.IsNull() {
