@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 type cloud struct {
 	mu      sync.Mutex
 	traits  providers.Traits
+	source  string
 	objects map[string]*thing
 	serial  int
 	// calls holds "VERB NAME" for each create, update, delete, read and import.
@@ -39,7 +41,7 @@ type thing struct {
 
 func (c *cloud) Load(context.Context, providers.Request) (providers.Package, error) { return c, nil }
 func (c *cloud) Implementation() providers.Implementation {
-	return providers.Implementation{Source: "test:cloud", Version: "1.0.0"}
+	return providers.Implementation{Source: cmp.Or(c.source, "test:cloud"), Version: "1.0.0"}
 }
 func (c *cloud) Traits() providers.Traits                       { return c.traits }
 func (c *cloud) Schema(context.Context) (schema.Package, error) { return nil, errors.New("no schema") }

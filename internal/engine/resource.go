@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/event"
@@ -230,9 +231,11 @@ func (t *task) propose(existing *state.Record, replaces *providers.Plan) (*provi
 // switchProvider checks that the resource's new provider reaches its object. It returns the
 // record as that provider sees it, or the reason to replace it.
 func (t *task) switchProvider(existing *state.Record) (*state.Record, string, error) {
-	const unreachable = "its new provider does not reach the old object"
+	const unreachable, pulumiScheme = "its new provider does not reach the old object", "pulumi:"
 	old := locked(t.run, func() *state.Record { return t.state.Provider(existing.Provider) })
-	if was, now := old.Package.Source, t.via.pkg.Implementation().Source; was != now {
+	// As under Pulumi, an alias can hand an object from one Pulumi plugin to another.
+	was, now := old.Package.Source, t.via.pkg.Implementation().Source
+	if was != now && (!strings.HasPrefix(was, pulumiScheme) || !strings.HasPrefix(now, pulumiScheme)) {
 		return nil, "", fmt.Errorf("it was made by %s, and %s cannot take it over", was, now)
 	}
 	if old.Inputs.Equal(t.via.config) {
