@@ -161,3 +161,14 @@ outputs: {zone: {fn::sub:zone: {name: n}}}
 	expect(t, "the function's package", m.calls[0].Package(), want)
 	expect(t, "the only result", m.outputs.Get("zone").Equal(value.String("z-n")), true)
 }
+
+func TestAPackageRecordsTheVersionAskedFor(t *testing.T) {
+	for asked, want := range map[string]string{"": `{}`, "v2.1.0": `{version:"2.1.0"}`} {
+		provider := &componentProvider{pkg: &componentPackage{options: PackageOptions{AskedVersion: asked}}}
+		planned, err := provider.PlanConfig(t.Context(), providers.ConfigRequest{Config: value.Map()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		expect(t, "config", show(planned.Config), want)
+	}
+}

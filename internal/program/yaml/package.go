@@ -26,6 +26,8 @@ type PackageOptions struct {
 	Name           string
 	Dir            string
 	Implementation providers.Implementation
+	// AskedVersion is the version that the program names, if any.
+	AskedVersion string
 	// Env is accepted as for other component packages. YAML reads no variable and starts no process.
 	Env []string
 }

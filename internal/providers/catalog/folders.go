@@ -98,7 +98,9 @@ func (c *Catalog) servePlugin(found *resolution, name, location string, paramete
 	}
 	found.open = func() (providers.Package, error) {
 		if manifest != nil && manifest.Runtime.Name == yamlRuntime {
-			return yaml.NewPackage(yaml.PackageOptions{Name: found.name, Dir: manifest.Dir, Implementation: options.Implementation, Env: c.options.Env})
+			return yaml.NewPackage(yaml.PackageOptions{
+				Name: found.name, Dir: manifest.Dir, Implementation: options.Implementation, AskedVersion: found.request.Version, Env: c.options.Env,
+			})
 		}
 		return plugin.New(options), nil
 	}
