@@ -15,7 +15,7 @@ import (
 )
 
 // MaxDepth bounds how deeply lists and maps nest, in either direction.
-const MaxDepth = 256
+const MaxDepth = 512
 
 const outputSignature = "d0e6a833031e9bbcd3f4e8bde6ca49a4"
 

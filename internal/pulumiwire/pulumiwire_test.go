@@ -111,3 +111,18 @@ func TestConfigIsText(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+// Pulumi's conformance suite expects 300 levels to pass.
+func TestADeepMapMakesTheRoundTrip(t *testing.T) {
+	deep := value.String("leaf")
+	for range 301 {
+		deep = value.Map().With("next", deep)
+	}
+	encoded, err := Encode(deep, Accepts{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := Decode(encoded); err != nil || !got.Identical(deep) {
+		t.Errorf("it came back changed, error %v", err)
+	}
+}
