@@ -118,7 +118,8 @@ func TestS24ACanary(t *testing.T) {
 		"state protect pet --yes", "state unprotect pet --yes", "state taint pet --yes", "preview", "state untaint pet --yes",
 		"state rename pet cat --yes", "state delete cat --yes", "cancel", "recover")
 	r.search(r.run("stack", "output", "--shell"))
-	each("state replace-provider random --yes")
+	each("state replace-provider random --yes", "org", "org get-default", "link-pulumi "+t.TempDir(), "config refresh --force",
+		"preview --event-log preview.jsonl", "up --yes --replace echo --event-log up.jsonl")
 
 	// Errors that quote it: a provider's, a provider's crash, a command's, a compiler's and the program's own.
 	fails := func(resource, says string) {
