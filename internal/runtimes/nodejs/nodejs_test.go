@@ -197,7 +197,7 @@ func TestPlugins(t *testing.T) {
 
 func TestEsbuildTakesOnlyWhatItKeepsTheMeaningOf(t *testing.T) {
 	base := files{
-		"package.json": "{}", "index.ts": `import { b } from "./b"; export const a = b;`, "b.ts": "export const b = 1;",
+		"package.json": "{}", "index.ts": "export const a = 1;", "b.ts": "export const b = 1;",
 		"node_modules/@pulumi/random/package.json": `{"name": "@pulumi/random", "pulumi": {"resource": true}, "dependencies": {"@pulumi/pulumi": "3"}}`,
 		"node_modules/@pulumi/aws/package.json":    `{"name": "@pulumi/aws", "pulumi": {"resource": true}}`,
 	}
@@ -205,18 +205,20 @@ func TestEsbuildTakesOnlyWhatItKeepsTheMeaningOf(t *testing.T) {
 		name, content string
 		want          bool
 	}{
-		{"b.ts", `import * as random from "@pulumi/random"; export const b = random;`, true},
-		{"b.ts", `import { a } from "./index"; export const b = () => a;`, true},
-		{"b.ts", `import * as p from "@pulumi/pulumi"; export const b = new p.Config().require("b");`, true},
+		{"index.ts", `import * as random from "@pulumi/random"; export const b = new random.RandomPet("random");`, true},
+		{"index.ts", `import * as random from "@pulumi/random"; export const b = Object.keys(random);`, false},
+		{"index.ts", `import * as fs from "fs"; fs.readFileSync = () => ""; export const b = 1;`, false},
+		{"index.ts", `process.env.A = "1"; import "@pulumi/random"; export const b = 1;`, false},
+		{"index.ts", `import { b } from "./b"; export const a = b;`, false},
+		{"index.ts", `import * as p from "@pulumi/pulumi"; export const b = new p.Config().require("b");`, true},
 		{"tsconfig.json", "// a\n{\"compilerOptions\": {\"outDir\": \"a//b\", \"experimentalDecorators\": true,},}", true},
-		{"b.ts", `import * as aws from "@pulumi/aws"; export const b = aws;`, false},
-		{"b.ts", `import "other"; export const b = 1;`, false},
-		{"b.ts", `import * as p from "@pulumi/pulumi"; export const b = p.dynamic;`, false},
-		{"b.ts", `export const enum b { A }`, false},
-		{"b.ts", `export { b } from "./index";`, false},
-		{"b.ts", `export const b = require("./c");`, false},
-		{"b.ts", `export const b = ;`, false},
-		{"b.js", `exports.b = 2;`, false},
+		{"index.ts", `import * as aws from "@pulumi/aws"; export const b = aws;`, false},
+		{"index.ts", `import "other"; export const b = 1;`, false},
+		{"index.ts", `import * as p from "@pulumi/pulumi"; export const b = p.dynamic;`, false},
+		{"index.ts", `export const enum b { A }`, false},
+		{"index.ts", `export { b } from "./index";`, false},
+		{"index.ts", `export const b = require("./c");`, false},
+		{"index.ts", `export const b = ;`, false},
 		{"tsconfig.json", `{"extends": "./base.json"}`, false},
 		{"tsconfig.json", `{"compilerOptions": {"emitDecoratorMetadata": true}}`, false},
 		{"tsconfig.json", `{"compilerOptions": {"module": "esnext"}}`, false},
@@ -226,7 +228,7 @@ func TestEsbuildTakesOnlyWhatItKeepsTheMeaningOf(t *testing.T) {
 		cached := filepath.Join(dir, "cache.json")
 		got, err := transpile(job{Entry: filepath.Join(dir, "index.ts")}, readTSConfig(filepath.Join(dir, "tsconfig.json")), cached)
 		var result transpiled
-		if readCache(cached, &result); err != nil || got != test.want || got != (len(result.Files) == 2) {
+		if readCache(cached, &result); err != nil || got != test.want || got != (len(result.Files) == 1) {
 			t.Errorf("%s with %s: got %v and %d files, %v", test.name, test.content, got, len(result.Files), err)
 		}
 	}

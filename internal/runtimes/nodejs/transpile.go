@@ -91,7 +91,7 @@ func (t *transpiler) file(path string) bool {
 
 // transform returns "" for a file that it leaves to the compiler, as it does one with errors.
 func (t *transpiler) transform(path string, source []byte) string {
-	if t.doubtful.Match(source) || !t.moduleSyntax.Match(source) {
+	if t.doubtful.Match(source) || !t.moduleSyntax.Match(source) || (!t.job.Module && !loadsAlike(source)) {
 		return ""
 	}
 	format := api.FormatCommonJS
@@ -112,11 +112,26 @@ func (t *transpiler) follow(dir, name string) bool {
 	if !strings.HasPrefix(name, ".") {
 		return neverSerializes(dir, name)
 	}
-	base := filepath.Join(dir, name)
-	if t.job.Module {
-		return t.file(firstFile(strings.TrimSuffix(base, ".js"), ".js", ".ts"))
+	// Between CommonJS files, esbuild's exports differ from the compiler's: they are sorted,
+	// read-only, and throw in a cycle.
+	return t.job.Module && t.file(firstFile(strings.TrimSuffix(filepath.Join(dir, name), ".js"), ".js", ".ts"))
+}
+
+// loadsAlike tells whether a CommonJS file cannot notice that esbuild moves its imports to the
+// top and wraps them: they come first, and each namespace is only read from.
+func loadsAlike(source []byte) bool {
+	head := regexp.MustCompile(`^(?:\s|\x{FEFF}|//.*|/\*(?s:.*?)\*/|import\b[^"'();]*["'][^"'\n]*["'];?)*`).Find(source)
+	body := source[len(head):]
+	if regexp.MustCompile(`\bimport\s*[\w{*"']|\bexport\s*\*`).Match(body) {
+		return false
 	}
-	return t.file(firstFile(base, "", ".js", ".json", ".ts", ".tsx", "/package.json", "/index.js", "/index.ts"))
+	for _, namespace := range regexp.MustCompile(`\*\s*as\s+([\w$]+)`).FindAllSubmatch(head, -1) {
+		used := `(?:^|[^.\w$"'-])` + regexp.QuoteMeta(string(namespace[1]))
+		if regexp.MustCompile(used + `(?:$|[^.\w$"'-]|\.[\w$]+\s*(?:[-+|&?]*=[^=>]))`).Match(body) {
+			return false
+		}
+	}
+	return true
 }
 
 // neverSerializes tells whether a package is known not to serialize a function that it is given:

@@ -65,7 +65,7 @@ def describe(error: BaseException) -> str:
     pending = [report]
     while pending:
         part = pending.pop()
-        part.stack = traceback.StackSummary.from_list(own_frames(part.stack))
+        part.stack = traceback.StackSummary.from_list(own_frames(part.stack) or part.stack)
         pending += filter(None, [part.__cause__, part.__context__, *(getattr(part, "exceptions", None) or [])])
     text = "".join(report.format()).rstrip()
     if isinstance(error, ModuleNotFoundError):
