@@ -225,3 +225,19 @@ func TestTerraformProvidersServeSDKs(t *testing.T) {
 	m.refuses(generated("other", "{}"), "names neither")
 	m.refuses(recorded("widget", "pulumi:widget", ""), "replace-provider")
 }
+
+func TestEachDownloadURLHasItsOwnPackage(t *testing.T) {
+	m := newMachine(t)
+	m.pluginIn(m.mirror, "gadget", "1.0.0")
+	c := m.run()
+	load := func(server string) providers.Package {
+		request := fromSDK("gadget", "1.0.0")
+		request.DownloadURL = "file://" + filepath.ToSlash(filepath.Join(m.dir, server))
+		pkg, err := c.Load(t.Context(), request)
+		m.must(err)
+		return pkg
+	}
+	if load("one") == load("two") {
+		t.Error("they share a package, whose providers would all record the first URL")
+	}
+}
