@@ -177,8 +177,8 @@ func (p *parser) declareInputs(c *component, config value.Value) (computed []*se
 }
 
 // PlanConfig records the version among the settings, where Pulumi looks for it in an export.
-func (c *componentProvider) PlanConfig(_ context.Context, request providers.ConfigRequest) (providers.ConfigPlan, error) {
-	if asked := c.pkg.options.AskedVersion; asked != "" {
+func (cp *componentProvider) PlanConfig(_ context.Context, request providers.ConfigRequest) (providers.ConfigPlan, error) {
+	if asked := cp.pkg.options.AskedVersion; asked != "" {
 		request.Config = request.Config.With("version", value.String(strings.TrimPrefix(asked, "v")))
 	}
 	return providers.ConfigPlan{Config: request.Config}, nil
