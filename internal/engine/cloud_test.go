@@ -31,6 +31,8 @@ type cloud struct {
 	// either is the call's.
 	before, after func(call string) error
 	running, peak int
+	// check may refuse a plan.
+	check func(providers.PlanRequest) error
 }
 
 type thing struct {
@@ -115,6 +117,11 @@ func objectOf(typ string, id, inputs value.Value) providers.Object {
 }
 
 func (p *cloudProvider) Plan(_ context.Context, request providers.PlanRequest) (*providers.Plan, error) {
+	if p.check != nil {
+		if err := p.check(request); err != nil {
+			return nil, err
+		}
+	}
 	proposal := &providers.Plan{Changed: true, Object: objectOf(request.Type, value.Unknown(), request.Inputs)}
 	proposal.After = proposal.Object.Outputs
 	prior := request.Prior

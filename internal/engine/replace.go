@@ -158,6 +158,34 @@ func (t *task) goesFirst(dependent *state.Record, doomed func(urn.URN) bool) (bo
 	return err == nil && len(plan.ReplacePaths(dependent, proposal, dependent.ReplaceOnChanges)) > 0, err
 }
 
+// decideWithoutPrior handles a provider's refusal to plan from an existing object. A preview
+// still has the objects that a delete-first replacement will have taken by now, and for those
+// only a new object has to be acceptable.
+func (t *task) decideWithoutPrior(existing *state.Record, refusal error) (decided decision, err error) {
+	if !t.preview || existing != t.prior {
+		return decided, refusal
+	}
+	doomed := func(u urn.URN) bool {
+		return locked(t.run, func() bool {
+			base := t.state.Live(u)
+			if base == nil {
+				return false
+			}
+			step := t.log.steps[stepKey{key: base.Key}]
+			return step != nil && step.Op == event.Replace && step.DeleteFirst
+		})
+	}
+	if goes, _ := t.goesFirst(existing, doomed); !goes {
+		return decided, refusal
+	}
+	decided.cause.Reason = "what it depends on is deleted first"
+	if err := t.mayReplace(decided.cause); err != nil {
+		return decided, err
+	}
+	decided.creation, err = t.propose(nil, nil)
+	return decided, err
+}
+
 // planFromRecord asks what it would take to give a recorded object other inputs.
 func (r *run) planFromRecord(record *state.Record, inputs value.Value, ignored []value.Path) (proposal *providers.Plan, err error) {
 	via, err := r.servingProvider(record)

@@ -1,9 +1,11 @@
 package engine_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/corbel-iac/corbel/internal/plan"
+	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -24,6 +26,24 @@ func TestDeleteFirstTakesTheDependentsThatCannotSurvive(t *testing.T) {
 		if steps := describeSteps(got.applied.Summary); len(steps) != 4 || steps[2] != "replace mount (delete first)" {
 			t.Errorf("the summary has %q", steps)
 		}
+	})
+}
+
+func TestADependentThatGoesFirstNeedNotBeUpdatable(t *testing.T) {
+	bothWays(t, func(t *testing.T, how flags) {
+		s := newStack(t).likeTerraform()
+		s.cloud.check = func(request providers.PlanRequest) error {
+			if request.Prior != nil && !request.Prior.Inputs.Get("size").Equal(request.Inputs.Get("size")) {
+				return errors.New("the size is fixed")
+			}
+			return nil
+		}
+		declare := func(zone, size string) func(*script) {
+			return func(p *script) { p.thing("mount", "on", p.thing("base", "zone", zone).id(), "size", size) }
+		}
+		s.up(declare("a", "small")).ok()
+		s.up(declare("a", "large"), how).fails("the size is fixed").changes()
+		s.up(declare("b", "large"), how).ok().changes("delete mount", "delete base", "create base", "create mount")
 	})
 }
 

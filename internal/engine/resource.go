@@ -112,7 +112,7 @@ func (t *task) decide() (decided decision, err error) {
 	}
 	if existing != nil && !decided.cause.Exists() {
 		if decided.inPlace, err = t.propose(existing, nil); err != nil {
-			return decided, err
+			return t.decideWithoutPrior(existing, err)
 		}
 		decided.cause.Paths = plan.ReplacePaths(existing, decided.inPlace, t.next.ReplaceOnChanges)
 		if decided.imported == nil {
