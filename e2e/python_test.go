@@ -79,7 +79,7 @@ if __name__ == "__main__":
 	for line, want := range map[string][]string{
 		"helper.fail(1)":                           {"helper.py:3: ", `__main__.py", line 3`, "ValueError: boom"},
 		"first.id.apply(helper.fail)":              {"helper.py:3: ", "ValueError: boom"},
-		"random.RandomPet('x', sise=1)":          {"__main__.py:3: ", "sise"},
+		"random.RandomPet('x', sise=1)":            {"__main__.py:3: ", "sise"},
 		"def (":                                    {`__main__.py", line 3`, "SyntaxError"},
 		"import pulumi_nothing":                    {"pulumi_nothing", "corbel install"},
 		"sys.exit(0)":                              {"__main__.py:3: ", "exited before its end"},
