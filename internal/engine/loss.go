@@ -3,12 +3,14 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
+	"github.com/corbel-iac/corbel/internal/value"
 )
 
 // This file has the two checks that every loss of an object passes: the preview showed it,
@@ -54,7 +56,7 @@ type identity struct{ typ, id string }
 
 func identityOf(record *state.Record) identity { return identity{record.Type, record.ID.Text()} }
 
-// mostNamesakes is how many records can have one ID before it plainly identifies nothing.
+// mostNamesakes bounds the records kept for one ID, so that a shared one costs little.
 const mostNamesakes = 4
 
 // noteIdentity indexes a record by its object. The caller holds the lock.
@@ -85,11 +87,23 @@ func (r *run) claimants(record *state.Record, going map[state.Key]removal) (foun
 		stays := going[key].step == nil && (!other.External || r.isCurrent(key))
 		// Of two records that both go, the one that came last decides what becomes of the object.
 		decides := imported && (record.ImportID.IsNull() || key > record.Key)
-		if decides || (stays && (imported || sameAccount)) {
+		if decides || (stays && (imported || (sameAccount && (other.External || r.mayHaveFound(other, record))))) {
 			found = append(found, other)
 		}
 	}
 	return found
+}
+
+// mayHaveFound reports whether the create of other could have returned record's object: the ID
+// is made from a name that it was given, or this run gave it the very same inputs. Otherwise the
+// provider just gives every object one ID. The caller holds the lock.
+func (r *run) mayHaveFound(other, record *state.Record) bool {
+	for node := range other.Inputs.Nodes() {
+		if name := node.Text(); node.Kind() == value.KindString && (name == other.ID.Text() || (len(name) > 1 && strings.Contains(other.ID.Text(), name))) {
+			return true
+		}
+	}
+	return r.isCurrent(other.Key) && r.owners[other.Key].changed && other.Inputs.Equal(record.Inputs)
 }
 
 // isSameObject looks past an equal ID, which two regions or folders can share: the objects

@@ -309,3 +309,10 @@ func TestAnEqualIDAloneSparesNothing(t *testing.T) {
 	s.up(func(p *script) { p.thing("west", "upsert", "logs", "zone", "west"); east(p) }).ok()
 	s.up(east).ok().changes("delete west")
 }
+
+func TestAProviderThatGivesEveryObjectOneIDStillDeletes(t *testing.T) {
+	s := newStack(t)
+	second := func(p *script) { p.thing("second", "upsert", 0, "size", 2) }
+	s.up(func(p *script) { p.thing("first", "upsert", 0, "size", 1); second(p) }).ok()
+	s.up(second).ok().changes("delete first")
+}
