@@ -62,10 +62,11 @@ def place(error: BaseException) -> str:
 
 def describe(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
-    pending = [report]
+    # With no place in the program, the SDK's frames are all there is to go by.
+    pending = [report] if place(error) else []
     while pending:
         part = pending.pop()
-        part.stack = traceback.StackSummary.from_list(own_frames(part.stack) or part.stack)
+        part.stack = traceback.StackSummary.from_list(own_frames(part.stack))
         pending += filter(None, [part.__cause__, part.__context__, *(getattr(part, "exceptions", None) or [])])
     text = "".join(report.format()).rstrip()
     if isinstance(error, ModuleNotFoundError):
