@@ -63,7 +63,7 @@ def place(error: BaseException) -> str:
 def describe(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
     # With no place in the program, the SDK's frames are all there is to go by.
-    pending = [report] if place(error) else []
+    pending = [report] if place(error) or isinstance(error, SyntaxError) else []
     while pending:
         part = pending.pop()
         part.stack = traceback.StackSummary.from_list(own_frames(part.stack))
