@@ -6,7 +6,6 @@
 package testenv
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -32,14 +31,10 @@ func Tool(t testing.TB, name string) string {
 		}
 		return err == nil
 	}, func() error {
-		err := condaInstall(prefix, condaPackage(name))
-		if err != nil && name == "jsonnet" {
-			if aptErr := aptInstall(name); aptErr != nil {
-				return errors.Join(err, aptErr)
-			}
-			return nil
+		if name == "jsonnet" { // conda-forge's package of that name has the library and no program
+			return aptInstall(name)
 		}
-		return err
+		return condaInstall(prefix, condaPackage(name))
 	})
 	return path
 }
