@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/proc"
@@ -110,32 +109,10 @@ func (b *cappedBuffer) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// splitWords splits a command as a shell would, with quotes and backslashes but no expansion.
+// splitWords splits a command, which must have a word.
 func splitWords(command string) ([]string, error) {
-	var words []string
-	var word strings.Builder
-	var quote rune
-	started, escaped := false, false
-	for _, r := range command + " " {
-		switch {
-		case escaped:
-			word.WriteRune(r)
-			escaped = false
-		case r == '\\' && quote != '\'':
-			started, escaped = true, true
-		case quote != 0 && r == quote:
-			quote = 0
-		case quote == 0 && (r == '"' || r == '\''):
-			started, quote = true, r
-		case quote != 0 || !unicode.IsSpace(r):
-			word.WriteRune(r)
-			started = true
-		case started:
-			words, started = append(words, word.String()), false
-			word.Reset()
-		}
-	}
-	if started || len(words) == 0 {
+	words, err := proc.SplitWords(command)
+	if err != nil || len(words) == 0 {
 		return nil, errors.New("the command has an unclosed quote or ends in a backslash")
 	}
 	return words, nil

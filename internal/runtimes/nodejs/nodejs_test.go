@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/proc"
 	"github.com/corbel-iac/corbel/internal/runtimes"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -86,7 +87,7 @@ func TestBadOptionsAreAllReported(t *testing.T) {
 }
 
 func TestSplitWords(t *testing.T) {
-	got, err := splitWords(` --a  "b c" 'd\ $e' f\ g "" `)
+	got, err := proc.SplitWords(` --a  "b c" 'd\ $e' f\ g "" `)
 	if want := []string{"--a", "b c", `d\ $e`, "f g", ""}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
