@@ -25,7 +25,8 @@ type InitOptions struct {
 	// names, else a passphrase if the environment has one, else a key file.
 	SecretsProvider string
 	// Force takes over a config file that belongs to another stack. If the store has a stack
-	// of this name, the file is tied to that one; no state is ever lost.
+	// of this name, the file is tied to that one; no state is ever lost. It also creates a
+	// stack that Pulumi has too.
 	Force bool
 	// NoSelect leaves the selection as it is.
 	NoSelect   bool
@@ -56,6 +57,9 @@ func (w *Workspace) InitStack(ctx context.Context, name string, options InitOpti
 		return nil, diag.Errorf(s.config.Pos(""), "this file belongs to a stack (id %s) that this store does not have under that name", s.config.Settings().StackID).
 			WithHint("A new stack would create everything again. %s", cmp.Or(s.adviseOnOwner(ctx), lostStackAdvice(s.Name()+" --force")))
 	default:
+		if err := s.checkNotPulumis(); err != nil && !options.Force {
+			return nil, err
+		}
 		if err := s.create(ctx, strings.ToLower(rand.Text()), options.SecretsProvider, secret.Provider{}); err != nil {
 			return nil, err
 		}

@@ -73,7 +73,7 @@ func (a *app) stackInitCommand() *cobra.Command {
 	a.configFileFlag(cmd)
 	cmd.Flags().StringVar(&source, "copy-config-from", "", "start with the config of this `stack`")
 	cmd.Flags().BoolVar(&options.NoSelect, "no-select", false, "leave the selection as it is")
-	cmd.Flags().BoolVar(&options.Force, "force", false, "take over a config file that belongs to another stack")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "take over a config file that belongs to another stack, or a name that Pulumi uses")
 	return cmd
 }
 
