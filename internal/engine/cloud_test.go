@@ -31,6 +31,8 @@ type cloud struct {
 	// either is the call's.
 	before, after func(call string) error
 	running, peak int
+	// releases serves the version that is asked for, or else the recorded one.
+	releases bool
 	// check may refuse a plan.
 	check func(providers.PlanRequest) error
 }
@@ -41,7 +43,23 @@ type thing struct {
 	inputs  value.Value
 }
 
-func (c *cloud) Load(context.Context, providers.Request) (providers.Package, error) { return c, nil }
+func (c *cloud) Load(_ context.Context, request providers.Request) (providers.Package, error) {
+	if version := cmp.Or(request.Version, request.Recorded.Version); c.releases && version != "" {
+		return release{c, version}, nil
+	}
+	return c, nil
+}
+
+// release is the cloud's package in another version.
+type release struct {
+	*cloud
+	version string
+}
+
+func (r release) Implementation() providers.Implementation {
+	return providers.Implementation{Source: r.cloud.Implementation().Source, Version: r.version}
+}
+
 func (c *cloud) Implementation() providers.Implementation {
 	return providers.Implementation{Source: cmp.Or(c.source, "test:cloud"), Version: "1.0.0"}
 }

@@ -20,6 +20,13 @@ func (r *run) construct(goal program.Goal) (program.Result, error) {
 	if err == nil {
 		return result, nil
 	}
+	if r.preview && !errors.Is(err, errInDoubt) {
+		// A preview goes on, so what needs the component must find it, even if its provider never declared it.
+		if missing, taken := r.declare(&goal); taken == nil {
+			missing.standing = failed
+			close(missing.done)
+		}
+	}
 	if r.fail(d, err); errors.Is(err, errInDoubt) || (r.preview && !r.stopped()) {
 		return program.Result{URN: d.urn, Outputs: value.Unknown()}, nil
 	}

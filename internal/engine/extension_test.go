@@ -2,8 +2,10 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/corbel-iac/corbel/internal/program"
@@ -13,6 +15,9 @@ import (
 
 // Construct declares a component with one child, which takes the component's inputs.
 func (p *cloudProvider) Construct(ctx context.Context, monitor program.Monitor, goal program.Goal) (program.Result, error) {
+	if goal.Name == "broken" {
+		return program.Result{}, errors.New("its arguments are wrong")
+	}
 	inner := &script{Monitor: monitor, ctx: ctx}
 	self := inner.declare(program.Goal{Type: goal.Type, Name: goal.Name, Options: opts{Parent: goal.Parent}})
 	child := inner.declare(program.Goal{Type: thingType, Name: goal.Name + "-child", Custom: true, Inputs: goal.Inputs, Options: opts{Parent: self.URN}})
@@ -48,6 +53,30 @@ func TestARemoteComponentNeedsNoSlotAndTakesTransformsInOrder(t *testing.T) {
 	}
 	if calls := s.destroy().ok().calls; calls[2] != "delete site-child" {
 		t.Errorf("the calls were %q", calls)
+	}
+}
+
+func TestAComponentThatFailsIsThePreviewsOnlyError(t *testing.T) {
+	got := newStack(t).up(func(p *script) {
+		broken := p.declare(program.Goal{Type: "cloud:index:Site", Name: "broken", Remote: true})
+		p.thing("user", opts{DependsOn: urns(broken)})
+	}).fails("its arguments are wrong").changes()
+	if strings.Count(got.messages, "error: ") != 1 {
+		t.Errorf("the run said:\n%s", got.messages)
+	}
+}
+
+func TestAProviderWithNoVersionKeepsItsOwn(t *testing.T) {
+	s := newStack(t)
+	s.cloud.releases = true
+	declare := func(p *script) {
+		p.thing("a")
+		p.thing("b", opts{Version: "2.0.0"})
+	}
+	s.up(declare).ok()
+	s.up(declare).ok().changes()
+	if version := s.record("default").Package.Version; version != "1.0.0" {
+		t.Errorf("the default provider moved to version %s", version)
 	}
 }
 

@@ -86,11 +86,16 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 	// An update prepares at its first goal, so that a program's own checks come before any change.
 	r.prepare = sync.OnceFunc(func() { r.catchUp(r.Refresh && !r.passive()) })
 	r.finishUp = sync.OnceFunc(r.afterProgram)
+	// A provider that asks for no version keeps its own, and does not take up one that another asked for.
+	unversioned := map[string]bool{}
 	for _, record := range current.Records() {
 		e.Secrets.Add(record.ID, record.Inputs, record.Outputs, record.ImportID)
 		r.noteIdentity(record)
-		if record.IsProvider() && len(current.Served(record)) > 0 {
-			r.recorded[urn.Package(record.Type)] = record.Package.Implementation
+		if !record.IsProvider() || len(current.Served(record)) == 0 {
+			continue
+		}
+		if name, asks := urn.Package(record.Type), record.Package.AskedVersion != ""; !asks || !unversioned[name] {
+			r.recorded[name], unversioned[name] = record.Package.Implementation, !asks
 		}
 	}
 	for _, operation := range current.Pending() {
