@@ -20,7 +20,16 @@ func Conform(t *Type, v value.Value) (value.Value, diag.List) {
 	return c.conform(t, v, nil, false), c.problems
 }
 
-type conformer struct{ problems diag.List }
+// ConformPart is Conform for a value that may leave out required properties.
+func ConformPart(t *Type, v value.Value) (value.Value, diag.List) {
+	c := conformer{partial: true}
+	return c.conform(t, v, nil, false), c.problems
+}
+
+type conformer struct {
+	problems diag.List
+	partial  bool
+}
 
 func (c *conformer) report(at value.Path, hint, format string, args ...any) {
 	c.problems = append(c.problems, diag.Diagnostic{Path: at, Message: fmt.Sprintf(format, args...), Hint: hint})
@@ -98,7 +107,7 @@ func (c *conformer) object(t *Type, v value.Value, at value.Path, secret bool) v
 		if !set && t.Verbatim {
 			_, set = v.Lookup(property.Name) // as null
 		}
-		if property.Required && !set && !misspelt[property.Name] {
+		if property.Required && !set && !c.partial && !misspelt[property.Name] {
 			c.report(at, "", "the required property %q is missing", property.Name)
 		}
 	}

@@ -52,6 +52,10 @@ type Property struct {
 	WriteOnly   bool
 	Deprecated  string // why, if it is
 	Description string
+	// Computed says that the provider gives it a value if the program gives none.
+	Computed bool
+	// Replaces says that a change to it takes a new object. Few schemas tell.
+	Replaces bool
 }
 
 // Resource describes a resource type. Inputs and Outputs are Objects.

@@ -260,6 +260,7 @@ func (t *typ) describe(inputs bool) *schema.Type {
 			property := &schema.Property{
 				Name: f.name, Type: f.typ.describe(inputs), Required: f.required && (inputs || !f.writeOnly),
 				Secret: f.sensitive, WriteOnly: f.writeOnly, Deprecated: f.deprecated, Description: f.description,
+				Computed: f.computed,
 			}
 			if f.tfName != f.name {
 				property.Alias = f.tfName

@@ -114,7 +114,7 @@ func find[T, Spec any](p *pulumiPackage, in section[T], token string, build func
 type resourceSpec struct {
 	Description                 string
 	Properties, InputProperties map[string]*typeSpec
-	RequiredInputs              []string
+	Required, RequiredInputs    []string
 	IsComponent                 bool
 	Aliases                     []alias
 }
@@ -135,6 +135,7 @@ func (p *pulumiPackage) resource(token string, spec resourceSpec) *schema.Resour
 		Inputs: p.types.topLevel(spec.InputProperties, spec.RequiredInputs), Outputs: p.types.topLevel(spec.Properties, nil),
 	}
 	for _, output := range r.Outputs.Properties {
+		output.Computed = slices.Contains(spec.Required, output.Name)
 		if output.Secret {
 			r.Implied.SecretOutputs = append(r.Implied.SecretOutputs, output.Name)
 		}
@@ -167,6 +168,9 @@ func (p *pulumiPackage) function(token string, spec functionSpec) *schema.Functi
 	case result.Properties != nil || result.Ref == "" && result.AdditionalProperties == nil && result.OneOf == nil && (result.Type == "" || result.Type == "object"):
 		f.Outputs = &schema.Type{}
 		p.types.fill(f.Outputs, result.Properties, nil)
+		for _, output := range f.Outputs.Properties {
+			output.Computed = slices.Contains(result.Required, output.Name)
+		}
 	default:
 		f.Outputs = p.types.of(result)
 		f.Wrapped = (f.Outputs == nil || f.Outputs.Kind != schema.Object) && !isExternalType(result.Ref)

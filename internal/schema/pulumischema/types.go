@@ -26,6 +26,7 @@ type typeSpec struct {
 	Description, DeprecationMessage string
 	Const, Default, DefaultInfo     json.RawMessage
 	Secret, ReplaceOnChanges        bool
+	WillReplaceOnChanges            bool
 }
 
 // types decodes named types, each once.
@@ -107,6 +108,7 @@ func (ts *types) fill(t *schema.Type, properties map[string]*typeSpec, required 
 		property := &schema.Property{
 			Name: name, Type: ts.of(spec), Description: spec.Description, Deprecated: spec.DeprecationMessage,
 			Required: slices.Contains(required, name) && spec.Const == nil && spec.Default == nil && spec.DefaultInfo == nil,
+			Replaces: spec.WillReplaceOnChanges,
 		}
 		if spec.ReplaceOnChanges {
 			ts.replacing[property] = true
