@@ -67,7 +67,7 @@ func (s *Server) hookRequest(call program.HookCall, callback *pulumirpc.Callback
 		if properties.IsNull() {
 			return nil
 		}
-		encoded, problem := pulumiwire.Encode(properties, accepts)
+		encoded, problem := pulumiwire.Encode(outermostSecrets(properties), accepts)
 		err = errors.Join(err, problem)
 		return encoded
 	}

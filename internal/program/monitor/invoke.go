@@ -36,7 +36,7 @@ func (s *service) Invoke(ctx context.Context, request *pulumirpc.ResourceInvokeR
 	}
 	response := &pulumirpc.ResourceInvokeResponse{Unknown: result.IsUnknown()}
 	if err == nil {
-		response.Return, err = pulumiwire.Encode(result, accepts)
+		response.Return, err = pulumiwire.Encode(outermostSecrets(result), accepts)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("invocation of %s returned an error: %w", call.Token, err)
@@ -70,7 +70,7 @@ func (s *service) Call(ctx context.Context, request *pulumirpc.ResourceCallReque
 	}
 	response := &pulumirpc.CallResponse{ReturnDependencies: map[string]*pulumirpc.CallResponse_ReturnDependencies{}}
 	if err == nil {
-		response.Return, err = pulumiwire.Encode(result, pulumiwire.Accepts{Secrets: true, Resources: true, ByteStrings: request.AcceptsByteString, Unknowns: true})
+		response.Return, err = pulumiwire.Encode(outermostSecrets(result), pulumiwire.Accepts{Secrets: true, Resources: true, ByteStrings: request.AcceptsByteString, Unknowns: true})
 	}
 	if err != nil {
 		at := diag.Diagnostic{URN: call.Args.Get("__self__").Ref().URN, Pos: s.locate(request.SourcePosition)(nil)}

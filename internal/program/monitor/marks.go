@@ -53,6 +53,20 @@ func secretsAsOutputs(v value.Value) value.Value {
 	})
 }
 
+// outermostSecrets drops each secret mark that is inside another. The Node.js SDK takes off one
+// wrapper, and would hand the program the next in place of the value.
+func outermostSecrets(v value.Value) value.Value {
+	if !v.ContainsSecret() {
+		return v
+	}
+	return v.Transform(func(node value.Value) value.Value {
+		if node.IsSecret() {
+			return node.Revealed().Secret()
+		}
+		return node
+	})
+}
+
 // restore puts the marks of what a transform was sent back on what it returned, node by node:
 // most SDKs answer with plain values. No mark moves to a list or map that lacked it.
 func restore(sent, got value.Value) value.Value {

@@ -54,6 +54,23 @@ func TestARequestBecomesAGoal(t *testing.T) {
 	}
 }
 
+func TestNoAnswerHasASecretInsideASecret(t *testing.T) {
+	s := connect(t, true)
+	inner := value.List(value.String("s").Secret())
+	sent := s.encode(object("twice", inner.Secret(), "once", inner))
+	want := s.encode(object("twice", inner.Revealed().Secret(), "once", inner))
+	made := s.register(&request{Type: "a:b:C", Name: "elm", Custom: true, Object: sent, AcceptSecrets: true})
+	read, err := s.ReadResource(t.Context(), &pulumirpc.ReadResourceRequest{Type: "a:b:C", Name: "fir", Id: "1", Properties: sent, AcceptSecrets: true})
+	s.must(read, err)
+	invoked, err := s.Invoke(t.Context(), &pulumirpc.ResourceInvokeRequest{Tok: "a:b:f", Args: sent})
+	s.must(invoked, err)
+	for name, got := range map[string]proto.Message{"register": made.Object, "read": read.Properties, "invoke": invoked.Return} {
+		if !proto.Equal(got, want) {
+			t.Errorf("%s: got %v\nwant %v", name, got, want)
+		}
+	}
+}
+
 func TestPackagesAndProviders(t *testing.T) {
 	s := connect(t, true)
 	pkg, err := s.RegisterPackage(t.Context(), &pulumirpc.RegisterPackageRequest{

@@ -48,7 +48,7 @@ func (s *service) RegisterResource(ctx context.Context, request *pulumirpc.Regis
 	if !request.SupportsPartialValues {
 		outputs = value.Map(slices.DeleteFunc(slices.Clone(outputs.Fields()), func(f value.Field) bool { return f.Value.ContainsUnknown() })...).MarkedLike(outputs)
 	}
-	if response.Object, err = pulumiwire.Encode(outputs, acceptsOf(request)); err != nil {
+	if response.Object, err = pulumiwire.Encode(outermostSecrets(outputs), acceptsOf(request)); err != nil {
 		return nil, s.fail(s.place(goal), err)
 	}
 	return response, nil
@@ -75,7 +75,7 @@ func (s *service) ReadResource(ctx context.Context, request *pulumirpc.ReadResou
 	if err != nil {
 		return nil, err
 	}
-	properties, err := pulumiwire.Encode(result.Outputs, acceptsOf(request))
+	properties, err := pulumiwire.Encode(outermostSecrets(result.Outputs), acceptsOf(request))
 	if err != nil {
 		return nil, s.fail(s.place(goal), err)
 	}
