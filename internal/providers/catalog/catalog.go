@@ -61,8 +61,8 @@ type identity struct {
 	name           string
 	implementation providers.Implementation
 	parameter      string
-	// server tells packages apart because their providers record it.
-	server string
+	// server and asked, a version, tell Pulumi's plugins apart because their providers record them.
+	server, asked string
 }
 
 // New makes a Catalog. It touches neither the disk nor the network.
@@ -134,7 +134,10 @@ func (c *Catalog) settle(ctx context.Context, request providers.Request) (provid
 func (c *Catalog) open(found *resolution) (providers.Package, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := identity{found.name, found.served(), found.request.Plugin.Parameter, found.request.DownloadURL}
+	key := identity{found.name, found.served(), found.request.Plugin.Parameter, found.request.DownloadURL, ""}
+	if found.installed.Kind == KindPulumi {
+		key.asked = found.request.Version
+	}
 	if c.opened[key] == nil {
 		pkg, err := found.open()
 		if err != nil {

@@ -96,6 +96,20 @@ func TestPluginLookupOrder(t *testing.T) {
 	m.loads(fromSDK("random", "1.0.0"), providers.BuiltinSource, "")
 }
 
+// A provider records the version that was asked for, and must not get that of whichever request came first.
+func TestRequestsWithAndWithoutAVersionGetTheirOwnPlugin(t *testing.T) {
+	m := newMachine(t)
+	m.pluginIn(m.mirror, "gadget", "1.0.0")
+	run := m.run()
+	exact, err := run.Load(t.Context(), fromSDK("gadget", "1.0.0"))
+	m.must(err)
+	loose, err := run.Load(t.Context(), providers.Request{Name: "gadget"})
+	m.must(err)
+	if exact == loose || exact.Implementation() != loose.Implementation() {
+		t.Errorf("they got %p of %v and %p of %v", exact, exact.Implementation(), loose, loose.Implementation())
+	}
+}
+
 func TestBuiltInKeepsWhatItBegan(t *testing.T) {
 	m := newMachine(t)
 	m.loads(fromSDK("random", "4.0.0"), providers.BuiltinSource, "")
