@@ -94,9 +94,11 @@ func (s *Stack) create(ctx context.Context, id, providerType string, inherited s
 	} else if err != nil {
 		return err
 	}
-	s.bindConfig()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(s.configPath), 0o777), s.config.Save()); err != nil {
-		return errors.Join(err, s.withLease(ctx, secret.Locked, false, func(writer *journal.Writer, _ *state.State) error { return writer.RemoveStack(ctx) }))
+	if s.config != nil {
+		s.bindConfig()
+		if err := errors.Join(os.MkdirAll(filepath.Dir(s.configPath), 0o777), s.config.Save()); err != nil {
+			return errors.Join(err, s.withLease(ctx, secret.Locked, false, func(writer *journal.Writer, _ *state.State) error { return writer.RemoveStack(ctx) }))
+		}
 	}
 	w.inform("Created stack '%s'.", s.Name())
 	if made && provider.Type == secret.KeyFile {
@@ -117,8 +119,11 @@ func (s *Stack) chooseProvider(asked string, inherited secret.Provider) (provide
 		scheme, _, _ := strings.Cut(asked, ":")
 		return provider, false, fmt.Errorf("the secrets provider %q is not supported: Corbel has %q and %q", scheme, secret.Passphrase, secret.KeyFile)
 	}
-	named := providerOf(s.config.Settings())
-	if s.config.HasSecrets() && named.Type != "" {
+	var named secret.Provider
+	if s.config != nil {
+		named = providerOf(s.config.Settings())
+	}
+	if named.Type != "" && s.config.HasSecrets() {
 		if asked != "" && asked != named.Type {
 			return provider, false, diag.Errorf(s.config.Pos(""), "this file's secrets are encrypted by %q, not %q", named.Type, asked)
 		}

@@ -32,7 +32,8 @@ func (s *Stack) checkNotPulumis() error {
 		}
 		if evidence := s.pulumiEvidence(filepath.Join(dir, entry.Name())); evidence != "" {
 			return diag.Errorf(diag.Pos{}, "Pulumi has a stack %s/%s, as %s shows", s.Project(), s.Name(), evidence).
-				WithHint("A new stack would create everything again. %s To start afresh, with nothing deployed, run `corbel stack init %s --force`.", adoptAdvice, s.Name())
+				WithHint("A new stack would create everything again. %s Outside a project's folder, give both its full name with --stack. "+
+					"To start afresh, with nothing deployed, run `corbel stack init %s --force` beside a project file of that name.", adoptAdvice, s.Name())
 		}
 	}
 	return nil

@@ -115,14 +115,15 @@ func (w *Workspace) importTarget(ctx context.Context, exported export.Stack, opt
 	if missing == nil {
 		return s, s.checkIdentity(ctx, true)
 	}
-	if !errors.Is(missing, ErrNoStack) || s.project == nil || exported.Name != s.Name() {
+	if !errors.Is(missing, ErrNoStack) || exported.Name != s.Name() {
 		return nil, missing
 	}
-	if id := s.config.Settings().StackID; id != "" && id != exported.ID {
+	if s.config != nil && cmp.Or(s.config.Settings().StackID, exported.ID) != exported.ID {
 		return nil, missing
 	}
-	if err := s.create(ctx, cmp.Or(exported.ID, strings.ToLower(rand.Text())), "", exported.Secrets); err != nil {
-		return nil, err
+	// An inline program has no folder, and so neither a config file nor a selection.
+	if err := s.create(ctx, cmp.Or(exported.ID, strings.ToLower(rand.Text())), "", exported.Secrets); err != nil || s.project == nil {
+		return s, err
 	}
 	return s, s.reselect("", s.Name())
 }
