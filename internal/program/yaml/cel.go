@@ -1,22 +1,15 @@
 package yaml
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/types"
-	"github.com/google/cel-go/common/types/ref"
-	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/common/ast"
 
+	"github.com/corbel-iac/corbel/internal/celvalue"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/value"
 	"github.com/corbel-iac/corbel/internal/yamldoc"
-)
-
-const (
-	maxCELCost         = 5_000_000
-	celInterruptPeriod = 1000
 )
 
 // A celExpr is one fn::expr.
@@ -35,22 +28,19 @@ type celCompiler struct {
 }
 
 type celProgram struct {
-	program  cel.Program
-	paths    []value.Path // each starts with a free name
-	problems []string
+	program cel.Program
+	paths   []value.Path // each starts with a free name
+	err     error
 }
 
 func newCELCompiler() (*celCompiler, error) {
 	anything := cel.TypeParamType("T")
-	env, err := cel.NewEnv(
-		ext.Strings(), ext.Lists(), ext.Sets(), ext.Math(), ext.Bindings(), ext.TwoVarComprehensions(),
-		ext.Encoders(ext.EncodersVersion(0)), // later versions add a JSON encoder that passes integers through floats
-		cel.CrossTypeNumericComparisons(true),
+	env, err := celvalue.NewEnv(
 		cel.Variable(celReaderVariable, cel.DynType),
 		cel.Function(celRead, cel.Overload(celRead, []*cel.Type{cel.DynType, cel.StringType}, cel.DynType, cel.BinaryBinding(readName))),
 		cel.Function(celOpen, cel.Overload(celOpen, []*cel.Type{cel.DynType}, cel.DynType, cel.UnaryBinding(openPart))),
 		cel.Function(celClose, cel.Overload(celClose, []*cel.Type{cel.DynType, anything}, anything, cel.OverloadIsNonStrict(), cel.BinaryBinding(closePart))),
-		cel.Function(celOrdered, cel.Overload(celOrdered, []*cel.Type{anything}, anything, cel.UnaryBinding(ordered))),
+		cel.Function(celOrdered, cel.Overload(celOrdered, []*cel.Type{anything}, anything, cel.UnaryBinding(celvalue.Ordered))),
 	)
 	return &celCompiler{env: env, compiled: map[string]*celProgram{}}, err
 }
@@ -61,35 +51,8 @@ func (c *celCompiler) compile(text string, declared func(string) bool) *celProgr
 	}
 	result := &celProgram{}
 	c.compiled[text] = result
-	tree, issues := c.env.Parse(text)
-	if issues.Err() == nil {
-		result.paths = rewriteCEL(c.env, tree.NativeRep(), declared)
-		tree, issues = c.env.Check(tree)
-	}
-	for _, issue := range issues.Errors() {
-		result.problems = append(result.problems, strings.TrimSuffix(issue.Message, " (in container '')"))
-	}
-	if len(result.problems) == 0 {
-		var err error
-		result.program, err = c.env.Program(tree, cel.CostLimit(maxCELCost), cel.CostTracking(textCost{}), cel.InterruptCheckFrequency(celInterruptPeriod))
-		if err != nil {
-			result.problems = append(result.problems, err.Error())
-		}
-	}
+	result.program, _, result.err = celvalue.Compile(c.env, text, func(tree *ast.AST) { result.paths = rewriteCEL(c.env, tree, declared) })
 	return result
-}
-
-// textCost charges for long results, which CEL counts as one step if it lacks their static type.
-type textCost struct{}
-
-func (textCost) CallCost(_, _ string, _ []ref.Val, result ref.Val) *uint64 {
-	const longText, bytesPerStep = 4096, 8
-	text, _ := result.(types.String)
-	data, _ := result.(types.Bytes)
-	if size := len(text) + len(data); size > longText {
-		return new(uint64(size / bytesPerStep))
-	}
-	return nil
 }
 
 func (p *parser) celExpr(node *yamldoc.Node) expr {
@@ -105,8 +68,8 @@ func (p *parser) celExpr(node *yamldoc.Node) expr {
 		p.cel = compiler
 	}
 	compiled := p.cel.compile(node.Text, func(name string) bool { return p.lookup(name) != nil })
-	if len(compiled.problems) > 0 {
-		d := diag.Errorf(node.Pos, "%s: %s", celFunction, compiled.problems[0]) // the rest tend to follow from it
+	if compiled.err != nil {
+		d := diag.Errorf(node.Pos, "%s: %v", celFunction, compiled.err)
 		if strings.Contains(node.Text, "${") {
 			d.Hint = "Inside fn::expr, write a name with no ${ } around it."
 		}
@@ -167,7 +130,3 @@ func (e *celExpr) checkReferences(s *scope) bool {
 	}
 	return ok
 }
-
-// errCELUnknown stands for an unknown inside CEL. It is never reported: whatever read an
-// unknown is unknown, however its evaluation ended.
-var errCELUnknown = errors.New("the value is not known yet")

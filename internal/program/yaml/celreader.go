@@ -4,15 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
-	"slices"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 
+	"github.com/corbel-iac/corbel/internal/celvalue"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -22,7 +20,7 @@ const maxExactDouble = 1 << 53
 // A celReader hands values to one evaluation, piece by piece, and notes which pieces it took.
 // The result gets their marks and no others.
 type celReader struct {
-	opaque
+	celvalue.Opaque
 	scope     *scope
 	roots     map[string]*reference
 	taken     []value.Value // a null or an unknown for each piece, with its marks
@@ -31,25 +29,16 @@ type celReader struct {
 	size      budget // of the result
 }
 
-// opaque makes a CEL value that CEL itself can do nothing with.
-type opaque struct{}
-
-func (opaque) ConvertToNative(reflect.Type) (any, error) { return nil, errors.ErrUnsupported }
-func (opaque) ConvertToType(ref.Type) ref.Val            { return types.NoSuchOverloadErr() }
-func (opaque) Equal(ref.Val) ref.Val                     { return types.False }
-func (opaque) Type() ref.Type                            { return types.DynType }
-func (opaque) Value() any                                { return nil }
-
 // An openedPart is the start of one element of the result.
 type openedPart struct {
-	opaque
+	celvalue.Opaque
 	reader *celReader
 	from   int // index into taken
 }
 
 // A closedPart is a finished element of the result.
 type closedPart struct {
-	opaque
+	celvalue.Opaque
 	term term
 }
 
@@ -89,42 +78,18 @@ func (r *celReader) take(t term, err error) ref.Val {
 		return types.WrapErr(err)
 	}
 	r.note(t.Value)
+	if t.IsNull() && t.known().off != "" {
+		r.off = t.shape
+	}
 	switch t.Kind() {
-	case value.KindNull:
-		if t.known().off != "" {
-			r.off = t.shape
-		}
-		return types.NullValue
-	case value.KindUnknown:
-		return types.WrapErr(errCELUnknown)
-	case value.KindBool:
-		return types.Bool(t.Bool())
-	case value.KindNumber:
-		return celNumber(t.Value)
-	case value.KindString:
-		if !utf8.ValidString(t.Text()) {
-			return types.NewErr("a string is not UTF-8 text")
-		}
-		return types.String(t.Text())
 	case value.KindList:
-		return celList{celView{r, t}}
+		return celvalue.List(celView{r, t})
 	case value.KindMap, value.KindRef:
-		return celMap{celView{r, t}}
+		return celvalue.Map(celView{r, t})
+	case value.KindAsset, value.KindArchive:
+		return celvalue.Blob(t.Value, celView{r, t})
 	}
-	return celView{r, t}
-}
-
-func celNumber(v value.Value) ref.Val {
-	if n, ok := v.Int64(); ok {
-		return types.Int(n)
-	}
-	if n, err := strconv.ParseUint(v.Text(), 10, 64); err == nil {
-		return types.Uint(n)
-	}
-	if f, exact := v.Float64(); exact && !v.IsInteger() {
-		return types.Double(f)
-	}
-	return types.NewErr("the number %s has more digits than CEL can hold exactly", v.Text())
+	return celvalue.Scalar(t.Value)
 }
 
 // result converts what an evaluation gave, with the marks of all it has taken since from.
@@ -146,16 +111,17 @@ func (r *celReader) convert(out ref.Val, depth int) (term, error) {
 	if !r.size.spend(string(text), depth) {
 		return term{}, errTooLarge
 	}
+	if view, ok := out.Value().(celView); ok {
+		if !r.size.admits(view.term.Value, depth) {
+			return term{}, errTooLarge
+		}
+		return view.term, nil
+	}
 	switch out := out.(type) {
 	case *types.Err:
 		return term{}, out.Unwrap()
 	case closedPart:
 		return out.term, nil
-	case interface{ original() term }:
-		if !r.size.admits(out.original().Value, depth) {
-			return term{}, errTooLarge
-		}
-		return out.original(), nil
 	case types.Null:
 		return term{shape: r.off}, nil
 	case types.Bool:
@@ -197,7 +163,7 @@ func (r *celReader) convertList(list traits.Lister, depth int) (term, error) {
 func (r *celReader) convertMap(m traits.Mapper, depth int) (term, error) {
 	var known *shape
 	var fields []value.Field
-	for _, key := range sortedKeys(m) {
+	for _, key := range celvalue.SortedKeys(m) {
 		text, ok := key.(types.String)
 		if !ok {
 			return term{}, errors.New("the keys of a map in the result must be strings")
@@ -212,13 +178,4 @@ func (r *celReader) convertMap(m traits.Mapper, depth int) (term, error) {
 		}
 	}
 	return term{value.Map(fields...), known}, nil
-}
-
-func sortedKeys(m traits.Mapper) []ref.Val {
-	var keys []ref.Val
-	for each := m.Iterator(); each.HasNext() == types.True; {
-		keys = append(keys, each.Next())
-	}
-	slices.SortFunc(keys, compareKeys)
-	return keys
 }

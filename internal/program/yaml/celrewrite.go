@@ -8,6 +8,7 @@ import (
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 
+	"github.com/corbel-iac/corbel/internal/celvalue"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -25,10 +26,9 @@ const (
 var celTypeNames = []string{"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
 
 type celRewriter struct {
-	ast.ExprFactory
+	*celvalue.Rewriter
 	env      *cel.Env
 	declared func(string) bool
-	lastID   int64
 	paths    []value.Path
 }
 
@@ -38,18 +38,13 @@ type celRewriter struct {
 //   - has(a.b) becomes "b" in a, which tells an unset output from a set one;
 //   - each element of a list or map that is the result gets marks of its own.
 func rewriteCEL(env *cel.Env, tree *ast.AST, declared func(string) bool) []value.Path {
-	w := &celRewriter{ExprFactory: ast.NewExprFactory(), env: env, declared: declared, lastID: ast.MaxID(tree)}
+	w := &celRewriter{Rewriter: celvalue.NewRewriter(tree), env: env, declared: declared}
 	w.visit(tree.Expr(), nil, nil)
 	w.separateParts(tree.Expr())
 	return w.paths
 }
 
-func (w *celRewriter) id() int64 {
-	w.lastID++
-	return w.lastID
-}
-
-func (w *celRewriter) reader() ast.Expr { return w.NewIdent(w.id(), celReaderVariable) }
+func (w *celRewriter) reader() ast.Expr { return w.NewIdent(w.ID(), celReaderVariable) }
 
 // visit rewrites e. Bound holds the comprehension variables in scope, and path the constant
 // steps that the enclosing expressions take into e.
@@ -58,13 +53,13 @@ func (w *celRewriter) visit(e ast.Expr, bound []string, path value.Path) {
 	case ast.IdentKind:
 		if name := e.AsIdent(); !slices.Contains(bound, name) && (w.declared(name) || !slices.Contains(celTypeNames, name)) {
 			w.paths = append(w.paths, append(value.KeyPath(name), path...))
-			e.SetKindCase(w.NewCall(0, celRead, w.reader(), w.NewLiteral(w.id(), types.String(name))))
+			e.SetKindCase(w.NewCall(0, celRead, w.reader(), w.NewLiteral(w.ID(), types.String(name))))
 		}
 	case ast.SelectKind:
 		selection := e.AsSelect()
 		w.visit(selection.Operand(), bound, append(value.KeyPath(selection.FieldName()), path...))
 		if selection.IsTestOnly() {
-			e.SetKindCase(w.NewCall(0, operators.In, w.NewLiteral(w.id(), types.String(selection.FieldName())), selection.Operand()))
+			e.SetKindCase(w.NewCall(0, operators.In, w.NewLiteral(w.ID(), types.String(selection.FieldName())), selection.Operand()))
 		}
 	case ast.CallKind:
 		w.visitCall(e.AsCall(), bound, path)
@@ -85,18 +80,8 @@ func (w *celRewriter) visit(e ast.Expr, bound []string, path value.Path) {
 		w.visit(c.LoopCondition(), inLoop, nil)
 		w.visit(c.LoopStep(), inLoop, nil)
 		w.visit(c.Result(), inLoop[:len(bound)+1], nil)
-		e.SetKindCase(w.NewComprehensionTwoVar(0, w.NewCall(w.id(), celOrdered, c.IterRange()),
-			c.IterVar(), c.IterVar2(), c.AccuVar(), c.AccuInit(), w.forgetful(c.LoopCondition()), c.LoopStep(), c.Result()))
+		w.LoopOver(celOrdered, e)
 	}
-}
-
-// forgetful turns a loop's condition into `condition || false`. cel-go's cost tracker keeps
-// the values of every iteration and searches them at each step, which makes a long loop
-// quadratic. After an || it drops all back to the last value of each operand's ID, so giving
-// the false the ID of the || itself drops the iteration before.
-func (w *celRewriter) forgetful(condition ast.Expr) ast.Expr {
-	id := w.id()
-	return w.NewCall(id, operators.LogicalOr, condition, w.NewLiteral(id, types.False))
 }
 
 func (w *celRewriter) visitCall(c ast.CallExpr, bound []string, path value.Path) {
@@ -155,5 +140,5 @@ func (w *celRewriter) separateParts(e ast.Expr) {
 
 func (w *celRewriter) part(e ast.Expr) ast.Expr {
 	w.separateParts(e)
-	return w.NewCall(w.id(), celClose, w.NewCall(w.id(), celOpen, w.reader()), e)
+	return w.NewCall(w.ID(), celClose, w.NewCall(w.ID(), celOpen, w.reader()), e)
 }
