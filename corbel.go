@@ -20,6 +20,8 @@ type (
 	Event = event.Event
 	// Summary is the result of a run.
 	Summary = event.Summary
+	// Surprise holds steps that go beyond what the preview showed.
+	Surprise = event.Surprise
 	// Value is an immutable value that may hold secrets. Printing it hides them.
 	Value = value.Value
 )

@@ -58,6 +58,9 @@ type RunOptions struct {
 	// Abort, once closed, abandons the calls that a cancelled run is waiting for. Their
 	// outcome is recorded as unknown.
 	Abort <-chan struct{}
+
+	// conclude, if set, decides the error of a run that stops after its preview.
+	conclude func(*engine.Engine, *state.State, engine.Outcome) error
 }
 
 // Preview shows what Up would change.
@@ -136,6 +139,9 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		}
 		s.warnOfMissingConfig(kind, options, current)
 		outcome := running.Preview(ctx, current)
+		if options.conclude != nil {
+			return outcome.Summary, options.conclude(running, current, outcome)
+		}
 		return outcome.Summary, verdict(outcome, options, true)
 	}
 	ctx, stop := context.WithCancelCause(ctx)

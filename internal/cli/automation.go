@@ -90,7 +90,7 @@ func (r *run) settlePendingCreates(ctx context.Context, s *corbel.Stack) error {
 // libraryText is the text display for a library, which types a failure by searching standard
 // error for what is wrong with the stack, and standard output for what is wrong with the program.
 type libraryText struct {
-	renderer
+	*render.Text
 	stdout io.Writer
 	// aboutStack matches what the libraries look for on standard error.
 	aboutStack *regexp.Regexp
@@ -103,7 +103,7 @@ func (r *run) textDisplay() renderer {
 		return text
 	}
 	return &libraryText{
-		renderer: text, stdout: r.stdout,
+		Text: text, stdout: r.stdout,
 		aboutStack: regexp.MustCompile(`no stack named.*found|stack.*already exists|the stack is currently locked by`),
 	}
 }
@@ -130,7 +130,7 @@ func (l *libraryText) Handle(happened event.Event) {
 			return
 		}
 	}
-	l.renderer.Handle(happened)
+	l.Text.Handle(happened)
 }
 
 // telltale is the line by which a library knows the kind of a program's failure, where

@@ -44,7 +44,7 @@ type app struct {
 
 	// Flags that many commands share.
 	cwd, stackName, configFile string
-	color                      string
+	color, format              string
 	verbosity                  int
 	nonInteractive, yes, json  bool
 	showSecrets                bool
@@ -118,7 +118,7 @@ func (a *app) rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Deploy:", []*cobra.Command{a.previewCommand(), a.upCommand(), a.refreshCommand(), a.destroyCommand(), a.cancelCommand()}},
+		{"Deploy:", []*cobra.Command{a.previewCommand(), a.upCommand(), a.refreshCommand(), a.driftCommand(), a.destroyCommand(), a.cancelCommand()}},
 		{"Set up:", []*cobra.Command{a.newCommand(), a.installCommand(), a.configCommand(), a.stackCommand(), a.pluginCommand(), a.linkCommand()}},
 		{"Look after the state:", []*cobra.Command{a.stateCommand(), a.recoverCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand()}},
 	} {

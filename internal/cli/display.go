@@ -30,12 +30,49 @@ type display struct {
 	// began opened the latest pass, which goes on while inPass.
 	began  event.Began
 	inPass bool
+	// held are the events that the renderer has missed while paused.
+	held   []event.Event
+	paused bool
+}
+
+// pausable is a renderer that also writes when no event comes.
+type pausable interface {
+	Pause()
+	Resume()
+}
+
+// pause frees the terminal for a question. Events are taken in as before, and show on resume.
+func (d *display) pause() (resume func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.paused = true
+	if live, ok := d.renderer.(pausable); ok {
+		live.Pause()
+	}
+	return func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.catchUp()
+	}
+}
+
+// catchUp ends any pause. The caller holds the lock.
+func (d *display) catchUp() {
+	if d.renderer != nil {
+		for _, happened := range d.held {
+			d.renderer.Handle(happened)
+		}
+	}
+	if live, ok := d.renderer.(pausable); ok {
+		live.Resume()
+	}
+	d.held, d.paused = nil, false
 }
 
 func (d *display) use(next renderer) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.renderer != nil {
+	if d.catchUp(); d.renderer != nil {
 		_ = d.renderer.Close() // checkedWriter has seen any failed write
 	}
 	d.renderer = next
@@ -69,7 +106,9 @@ func (d *display) handle(happened event.Event) {
 	case event.Ended:
 		d.inPass = false
 	}
-	if d.renderer != nil {
+	if d.paused {
+		d.held = append(d.held, happened)
+	} else if d.renderer != nil {
 		d.renderer.Handle(happened)
 	}
 	if d.log != nil {

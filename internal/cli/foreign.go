@@ -32,7 +32,6 @@ func foreignTable() []foreign {
 	return []foreign{
 		// Corbel's own.
 		{names: "validate", instead: "`corbel preview` checks a program, and changes nothing."},
-		{names: "drift", instead: "Run `corbel refresh --preview-only --expect-no-changes`."},
 		{names: "rollback", instead: "Restore the earlier program and config, and run `corbel up`."},
 		{names: "migrate", instead: "`corbel stack export` and `corbel stack import` move a stack to another store."},
 		{names: "adopt", instead: "Pass `pulumi stack export` to `corbel stack import`."},
@@ -52,8 +51,9 @@ func foreignTable() []foreign {
 		{on: "config get", names: "--open"},
 		{on: "org", names: "set-default", instead: "A store has one organization, named organization."},
 		{on: "org", names: "audit-log member role search usage webhook", instead: cloudOnly},
-		{on: "stack", names: "change-secrets-provider graph"},
-		{on: "stack", names: "drift schedule webhook", instead: cloudOnly},
+		{on: "stack", names: "change-secrets-provider"},
+		{on: "stack", names: "drift", instead: "Run `corbel drift`."},
+		{on: "stack", names: "schedule webhook", instead: cloudOnly},
 		{on: "stack", names: "migrate", instead: "`corbel stack export` and `corbel stack import` move a stack to another store."},
 		{on: "stack history", names: "events", instead: cloudOnly},
 		{on: "state", names: "edit update modify move mv repair", instead: exportEdit},

@@ -127,8 +127,7 @@ func (r *run) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&r.RunProgram, "run-program", false, "run the program before refreshing or destroying, for its providers' config and its hooks")
 	r.addAutomationFlags(cmd)
 
-	r.jsonFlag(cmd)
-	r.showSecretsFlag(cmd)
+	r.displayFlags(cmd)
 	flags.BoolVar(&r.look.Diff, "diff", false, "show every property in full")
 	flags.BoolVar(&r.look.ShowSames, "show-sames", false, "list unchanged resources")
 	flags.BoolVar(&r.look.ShowReads, "show-reads", false, "list resources that are only read")
@@ -142,6 +141,7 @@ func (r *run) addFlags(cmd *cobra.Command) {
 func (r *run) prepare(cmd *cobra.Command) (err error) {
 	r.settings, err = r.config.values()
 	err = errors.Join(err,
+		r.settleFormat(cmd),
 		excludes(cmd, "preview-only", "skip-preview", "remove"),
 		excludes(cmd, "remove", "target", "exclude"),
 		needs(cmd, "target-dependents", "target", "target-replace"),
@@ -177,9 +177,12 @@ func (r *run) prepare(cmd *cobra.Command) (err error) {
 	if r.Abort = r.abort; r.debug {
 		r.verbosity = max(r.verbosity, 1)
 	}
-	if r.json {
+	switch {
+	case r.json:
 		r.display.use(render.NewJSON(r.lookOptions(), r.PreviewOnly && !isTrue(r.getenv("PULUMI_ENABLE_STREAMING_JSON_PREVIEW"))))
-	} else {
+	case r.format == formatMarkdown:
+		r.display.use(render.NewMarkdown(r.lookOptions()))
+	default:
 		r.display.use(r.textDisplay())
 	}
 	if r.eventLog == "" {

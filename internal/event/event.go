@@ -63,6 +63,8 @@ type Step struct {
 	// Prior and Next are the records before and after; either may be nil.
 	Prior, Next *state.Record
 
+	// Declared holds the inputs as the program gave them, less those whose changes it ignores.
+	Declared value.Value
 	// Before and After are the maps to compare; either may be null. Shape describes both, and may be nil.
 	Before, After value.Value
 	Shape         *schema.Type
@@ -71,6 +73,8 @@ type Step struct {
 	ReplacePaths []value.Path
 	// Reason gives any cause that the values do not show, as a phrase: "it is tainted".
 	Reason string
+	// Causes say which inputs change because another resource does.
+	Causes []Cause
 
 	// DeleteFirst orders a Replace.
 	DeleteFirst bool
@@ -78,6 +82,22 @@ type Step struct {
 	Retained bool
 	// Uncertain marks a previewed Delete that unknown values may prove wrong.
 	Uncertain bool
+}
+
+// Surprise holds steps that go beyond what the preview showed, and that have not begun.
+type Surprise struct {
+	// Why has a line for each step.
+	Why   string
+	Steps []*Step
+}
+
+// Cause ties a changing input to the resource that it comes from.
+type Cause struct {
+	// Path leads to the input in a step's After, or to the set that holds it. Value is the input.
+	Path  value.Path
+	Value value.Value
+	// Reason is a phrase: "subnet is replaced".
+	Reason string
 }
 
 // Began opens a pass.

@@ -21,6 +21,7 @@ type Text struct {
 	stop   chan struct{} // ends the pass's clock
 	clock  sync.WaitGroup
 	passes int
+	paused bool
 	warned map[string]bool
 	errors []string // of this pass
 }
@@ -95,7 +96,7 @@ func (t *Text) begin(e event.Began) {
 				return
 			case <-ticker.C:
 				t.mu.Lock()
-				if t.pass == pass {
+				if t.pass == pass && !t.paused {
 					tick(time.Now())
 				}
 				t.mu.Unlock()
