@@ -15,6 +15,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/plan"
+	"github.com/corbel-iac/corbel/internal/planfile"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
@@ -51,6 +52,15 @@ type RunOptions struct {
 	// Confirm, if set, decides whether a preview is applied. If the preview leaves nothing to
 	// do or to record, the run ends there unasked.
 	Confirm func(ctx context.Context, preview *Summary) (bool, error)
+	// Reconfirm, if set, is asked in the middle of an apply about steps that go beyond the
+	// preview. Without it they are refused: all of them after Confirm or with a Plan, and
+	// otherwise the deletes and replacements.
+	Reconfirm func(ctx context.Context, surprise *Surprise) (bool, error)
+	// SavePlan is given a preview that succeeded, as a plan.
+	SavePlan func(*Plan) error
+	// Plan binds an update: it does what the plan shows, or nothing. With SkipPreview, the
+	// preview that checks this shows only its problems.
+	Plan *Plan
 	// Message is kept in the history.
 	Message string
 	// Environment is kept there too, beside the user and the host.
@@ -92,10 +102,31 @@ func (o RunOptions) check(kind event.Kind) error {
 		return errors.New("a destroy that expects no changes needs its preview, or it would delete everything first")
 	case len(o.Replace) > 0 && kind != event.KindUpdate:
 		return fmt.Errorf("a %s replaces nothing", kind)
+	case (o.Plan != nil || o.SavePlan != nil) && kind != event.KindUpdate:
+		return fmt.Errorf("a %s has no plan file", kind)
+	case o.SavePlan != nil && !o.PreviewOnly:
+		return errors.New("only a preview can save a plan")
 	case o.Parallel < 0:
 		return errors.New("parallelism cannot be negative")
 	}
 	return nil
+}
+
+func (o RunOptions) selection() plan.Selection {
+	return plan.Selection{
+		Targets: o.Targets, Excludes: o.Excludes, Replace: o.Replace, TargetDependents: o.TargetDependents,
+		ExcludeDependents: o.ExcludeDependents, ExcludeProtected: o.ExcludeProtected,
+	}
+}
+
+func (o RunOptions) binding() plan.Binding {
+	switch {
+	case o.Plan != nil:
+		return plan.BindValues
+	case o.Confirm != nil:
+		return plan.BindOperations
+	}
+	return plan.BindLosses
 }
 
 func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (summary *Summary, err error) {
@@ -103,6 +134,10 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		return nil, err
 	}
 	s.workspace.warnOfThrowawayStore()
+	saved, err := s.openPlan(&options)
+	if err != nil {
+		return nil, err
+	}
 	key, keyErr := s.dataKey()
 	runsProgram := kind == event.KindUpdate || options.RunProgram
 	settings, problems := s.runConfig(runsProgram, keyErr)
@@ -122,8 +157,18 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 			return nil, err
 		}
 	}
+	if saved != nil {
+		engineOptions.Seed = saved.Seed
+	}
 	var writer *journal.Writer
+	unshown := saved != nil && options.SkipPreview && !options.PreviewOnly
 	engineOptions.Events = func(e event.Event) {
+		if began, ok := e.(event.Began); ok && !began.Preview {
+			unshown = false
+		}
+		if message, ok := e.(event.Message); unshown && (!ok || message.Diagnostic.Severity != diag.Error) {
+			return
+		}
 		if ended, ok := e.(event.Ended); ok && writer != nil {
 			ended.Summary.Unsaved = writer.Flush() != nil
 		}
@@ -138,7 +183,10 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 			return nil, err
 		}
 		s.warnOfMissingConfig(kind, options, current)
-		outcome := running.Preview(ctx, current)
+		outcome, err := s.preview(ctx, running, current, saved, options)
+		if err != nil {
+			return outcome.Summary, err
+		}
 		if options.conclude != nil {
 			return outcome.Summary, options.conclude(running, current, outcome)
 		}
@@ -163,7 +211,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
 	s.warnOfMissingConfig(kind, options, current)
-	return s.change(ctx, running, writer, current, options)
+	return s.change(ctx, running, writer, current, saved, options)
 }
 
 // warnOfMissingConfig catches a folder that shares only its project's name with the stack:
@@ -177,14 +225,17 @@ func (s *Stack) warnOfMissingConfig(kind event.Kind, options RunOptions, current
 			"Restore the file, or give this project another name."))
 }
 
-func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *journal.Writer, current *state.State, options RunOptions) (*Summary, error) {
+func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *journal.Writer, current *state.State, saved *planfile.Plan, options RunOptions) (*Summary, error) {
 	var forecast *plan.Forecast
-	if !options.SkipPreview {
-		outcome := running.Preview(ctx, current)
-		if err := verdict(outcome, options, false); err != nil {
+	if !options.SkipPreview || saved != nil {
+		outcome, err := s.preview(ctx, running, current, saved, options)
+		if err == nil {
+			err = verdict(outcome, options, false)
+		}
+		if err != nil {
 			return outcome.Summary, err
 		}
-		if options.Confirm != nil {
+		if options.Confirm != nil && !options.SkipPreview {
 			if !outcome.Writes {
 				return outcome.Summary, verdict(outcome, options, true)
 			}
@@ -284,10 +335,7 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 	return engine.Options{
 		Kind: kind, Organization: organization, Project: s.Project(), Stack: s.Name(), Config: settings, Loader: loader,
 		Dir: s.project.ProgramDir, Env: w.options.Env, Verbose: w.options.Verbose,
-		Selection: plan.Selection{
-			Targets: options.Targets, Excludes: options.Excludes, Replace: options.Replace, TargetDependents: options.TargetDependents,
-			ExcludeDependents: options.ExcludeDependents, ExcludeProtected: options.ExcludeProtected,
-		},
+		Selection: options.selection(), Binding: options.binding(), Reconfirm: options.Reconfirm,
 		Parallel: options.Parallel, Refresh: refresh, AcceptMissing: options.AcceptMissing, RunProgram: options.RunProgram,
 		Opaque: s.project.Runtime.Name != "yaml" || options.Client != "",
 		Events: w.emit, Secrets: &secret.Set{}, Abort: options.Abort,
@@ -296,13 +344,11 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 
 // withEngine gives work an engine for provider calls that run no program, and masks the
 // secrets in its error.
-func (s *Stack) withEngine(loader providers.Loader, work func(*engine.Engine) error) error {
-	settings, problems := s.runConfig(false, nil)
-	if problems.Err() != nil {
-		return problems
-	}
-	running := engine.New(s.engineOptions(event.KindRefresh, settings, loader, RunOptions{}))
-	problems = diag.From(errors.Join(work(running), running.Close()))
+func (s *Stack) withEngine(code *code, loader providers.Loader, work func(*engine.Engine) error) error {
+	options := s.engineOptions(event.KindRefresh, code.settings, loader, RunOptions{})
+	options.Secrets = code.secrets
+	running := engine.New(options)
+	problems := diag.From(errors.Join(work(running), running.Close()))
 	for i, problem := range problems {
 		problems[i] = running.Mask(problem)
 	}

@@ -80,7 +80,7 @@ func foreignTable() []foreign {
 			"--remote-git-branch= --remote-git-commit= --remote-git-repo-dir= --remote-git-auth-access-token= " +
 			"--remote-git-auth-ssh-private-key= --remote-git-auth-ssh-private-key-path= --remote-git-auth-password= --remote-git-auth-username= " +
 			"--remote-executor-image= --remote-executor-image-username= --remote-executor-image-password=", instead: cloudOnly},
-		{on: "preview,up", names: "--plan= --save-plan= --strict", instead: "`corbel up` applies the preview that it has just shown."},
+		{on: "up", names: "--strict", instead: "A confirmed `corbel up` is held to its preview, and --plan also holds it to the values."},
 		{on: "preview", names: "--import-file=", instead: importHint},
 		{on: "up", names: "--secrets-provider=", instead: "Give it to `corbel stack init`."},
 		{on: "refresh", names: "--skip-pending-creates", harmless: true},

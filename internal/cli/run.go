@@ -21,6 +21,7 @@ type run struct {
 	kind event.Kind
 	corbel.RunOptions
 	automationFlags
+	planFlags
 	look          render.Options
 	config        configFlags
 	settings      []corbel.ConfigValue
@@ -76,7 +77,10 @@ func (r *run) command(operate operation, cmd *cobra.Command) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = arity(0, 0), cobra.NoFileCompletions
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return r.prepare(cmd) }
 	cmd.RunE = r.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
-		s, err := w.Stack(ctx, r.stackName, corbel.StackOptions{ConfigFile: r.configFile, CreateFirst: r.kind == event.KindUpdate})
+		if err := r.readPlan(); err != nil {
+			return err
+		}
+		s, err := w.Stack(ctx, r.stackName, corbel.StackOptions{ConfigFile: r.configFile, CreateFirst: r.kind == event.KindUpdate && r.Plan == nil})
 		if err == nil && len(r.settings) > 0 {
 			err = s.SetConfig(r.settings...)
 		}
@@ -126,6 +130,7 @@ func (r *run) addFlags(cmd *cobra.Command) {
 	}
 	flags.BoolVar(&r.RunProgram, "run-program", false, "run the program before refreshing or destroying, for its providers' config and its hooks")
 	r.addAutomationFlags(cmd)
+	r.addPlanFlags(cmd)
 
 	r.displayFlags(cmd)
 	flags.BoolVar(&r.look.Diff, "diff", false, "show every property in full")
@@ -148,6 +153,7 @@ func (r *run) prepare(cmd *cobra.Command) (err error) {
 		needs(cmd, "exclude-dependents", "exclude", "exclude-protected"),
 		needs(cmd, "config-path", "config"),
 		r.checkAutomationFlags(cmd),
+		r.checkPlanFlags(cmd),
 	)
 	if r.kind == event.KindDestroy {
 		err = errors.Join(err, excludes(cmd, "skip-preview", "expect-no-changes"))
@@ -168,7 +174,7 @@ func (r *run) prepare(cmd *cobra.Command) (err error) {
 	case !r.interactive():
 		return needsYes("`" + cmd.CommandPath() + "`")
 	default:
-		r.Confirm = r.confirmPreview
+		r.Confirm, r.Reconfirm = r.confirmPreview, r.reconfirm
 	}
 	r.Targets, r.Replace = append(r.Targets, r.targetReplace...), append(r.Replace, r.targetReplace...)
 	if cmd.Flags().Changed("refresh") {

@@ -50,8 +50,6 @@ func (t *task) findImport() (*state.Record, error) {
 		return nil, nil // another spelling of the same ID
 	case existing.Protect && t.next.Protect:
 		return nil, plan.Protected(existing, "replace it with an imported object")
-	default:
-		return imported, t.checkShown(existing, t.urn)
 	}
 	return imported, nil
 }
@@ -62,12 +60,22 @@ func (t *task) takeOver(imported *state.Record) error {
 	step.After, t.changed = imported.Inputs, true
 	if t.replaced = t.existing() != nil; t.replaced {
 		step.Reason = "it takes the place of the object with the ID " + t.prior.ID.String()
+		if err := t.vetDisplacement(); err != nil {
+			return err
+		}
 	}
 	if err := t.store(step, t.supersedeVisibly); err != nil {
 		return err
 	}
 	t.prior = imported
 	return nil
+}
+
+// vetDisplacement vets the loss of the resource's object to one that exists already.
+func (t *task) vetDisplacement() error {
+	step := removalStep(t.prior)
+	step.Op, step.URN = event.DeleteReplaced, t.urn
+	return t.vet(step)
 }
 
 // supersedeVisibly is supersede for a step that does not itself say that an object is deleted.
@@ -106,7 +114,7 @@ func (t *task) settleLookup() error {
 	case t.existing() != nil && t.prior.Protect:
 		return plan.Protected(t.prior, "delete it, since `get` names another object")
 	case t.existing() != nil:
-		if err := t.checkShown(t.prior, t.urn); err != nil {
+		if err := t.vetDisplacement(); err != nil {
 			return err
 		}
 	}

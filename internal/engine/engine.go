@@ -4,6 +4,7 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,6 +47,16 @@ type Options struct {
 	// most of them gone.
 	Refresh, AcceptMissing bool
 
+	// Seed is the source of generated names. It is random if nil.
+	Seed []byte
+	// Binding ties an apply to its forecast. Reconfirm, if set, may allow steps that go beyond
+	// it, other than a value that differs from a bound one. It is called one at a time.
+	Binding   plan.Binding
+	Reconfirm func(ctx context.Context, surprise *event.Surprise) (bool, error)
+	// Rules, if set, judges each step: all at the end of a preview, and in an apply each just
+	// before it takes effect. An error refuses it. It is called concurrently.
+	Rules func(step *event.Step, preview bool) diag.List
+
 	Events event.Sink
 	// Secrets collects what must be masked in text.
 	Secrets *secret.Set
@@ -75,6 +86,9 @@ type Engine struct {
 func New(options Options) *Engine {
 	if options.Parallel <= 0 {
 		options.Parallel = DefaultParallel
+	}
+	if options.Seed == nil {
+		options.Seed = []byte(rand.Text() + rand.Text())
 	}
 	options.Refresh = options.Refresh || options.Kind == event.KindRefresh
 	options.Secrets.Add(options.Config)

@@ -146,6 +146,8 @@ type flags struct {
 	skipPreview, previewOnly, refresh, acceptMissing, runProgram, opaque bool
 	parallel                                                             int
 	ctx                                                                  context.Context
+	// tune changes the engine's options.
+	tune func(*engine.Options)
 }
 
 // result is what a run did.
@@ -164,7 +166,7 @@ func (s *stack) run(kind event.Kind, declare func(*script), options ...flags) re
 	}
 	s.cloud.calls, s.failure = nil, nil
 	got := result{t: s.t}
-	running := engine.New(engine.Options{
+	settings := engine.Options{
 		Kind: kind, Project: "shop", Stack: "dev", Program: scripted(declare), Config: s.config, Loader: s.cloud,
 		Selection: given.Selection, Refresh: given.refresh, AcceptMissing: given.acceptMissing, Parallel: given.parallel, RunProgram: given.runProgram, Opaque: given.opaque,
 		Secrets: &secret.Set{}, Events: func(happened event.Event) {
@@ -172,7 +174,11 @@ func (s *stack) run(kind event.Kind, declare func(*script), options ...flags) re
 				got.messages += fmt.Sprintf("%s: %v\n", message.Diagnostic.Severity, message.Diagnostic)
 			}
 		},
-	})
+	}
+	if given.tune != nil {
+		given.tune(&settings)
+	}
+	running := engine.New(settings)
 	defer running.Close()
 	current := s.durable.Clone()
 	if !given.skipPreview {

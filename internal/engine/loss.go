@@ -9,23 +9,11 @@ import (
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/state"
-	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
-// This file has the two checks that every loss of an object passes: the preview showed it,
-// and no other resource has taken the object over.
-
-// checkShown refuses to give up a record's object if there was a preview, and it did not say so.
-func (r *run) checkShown(record *state.Record, as urn.URN) error {
-	if r.forecast == nil || !record.HasObject() || record.External || r.forecast.Loses(record, as) {
-		return nil
-	}
-	return diag.Diagnostic{
-		URN: as, Message: "it would now be deleted or replaced, which the preview did not show; it is untouched",
-		Hint: "Run again: the next preview has the values that this one lacked.",
-	}
-}
+// This file finds the losses of objects that a preview would hide, and those that must not
+// happen because another resource has taken the object over.
 
 // casualty is a dependent that a previewed delete-first replacement cannot leave standing.
 type casualty struct {

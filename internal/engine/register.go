@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -239,11 +241,31 @@ func (t *task) settleComponent() error {
 
 // step describes what happens to the task's resource.
 func (t *task) step(op event.Op, next *state.Record) *event.Step {
-	return &event.Step{Op: op, URN: t.urn, Type: t.goal.Type, Parent: t.goal.Parent, Prior: t.prior, Next: next, HideDiffs: t.goal.HideDiffs}
+	step := &event.Step{Op: op, URN: t.urn, Type: t.goal.Type, Parent: t.goal.Parent, Prior: t.prior, Next: next, HideDiffs: t.goal.HideDiffs}
+	// The goal's own, since a provider's canonical form may differ while values are unknown.
+	step.Declared = t.goal.Inputs
+	for _, path := range t.goal.IgnoreChanges {
+		step.Declared = value.Restore(value.Map(), step.Declared, path)
+	}
+	return step
+}
+
+// seed is the randomness for the resource's next object. It is the same in every pass.
+func (t *task) seed() []byte {
+	generation := 0
+	if t.prior != nil {
+		generation = t.prior.Generation + 1
+	}
+	keyed := hmac.New(sha256.New, t.Seed)
+	fmt.Fprintf(keyed, "name %d %s", generation, t.urn)
+	return keyed.Sum(nil)
 }
 
 // store records a step that needs no changing call.
 func (t *task) store(step *event.Step, entry func(*state.Record) state.Entry) error {
+	if err := t.vet(step); err != nil {
+		return err
+	}
 	if err := t.note(func() state.Entry { return entry(step.Next) }); err != nil {
 		return err
 	}

@@ -14,9 +14,6 @@ import (
 )
 
 func (t *task) replace(decided decision) error {
-	if err := t.checkShown(t.prior, t.urn); err != nil {
-		return err
-	}
 	t.replaced = true
 	step := t.proposalStep(event.Replace, newObject(t.prior, t.next), decided.creation)
 	step.ReplacePaths, step.Reason = decided.cause.Paths, decided.cause.Reason
@@ -33,6 +30,9 @@ func (t *task) replace(decided decision) error {
 	expected := t.forecast.Step(t.key)
 	if expected != nil && expected.Op == event.Replace {
 		step.DeleteFirst, step.Retained, yields = expected.DeleteFirst, step.Retained || expected.Retained, false
+	}
+	if err := t.vet(step); err != nil {
+		return err
 	}
 	// A preview leaves dependents to its forecast, which knows only those that the run reaches.
 	inspect := !t.preview || locked(t.run, func() bool {
@@ -93,6 +93,7 @@ func (t *task) doom(step *event.Step, base *state.Record, dependents []*state.Re
 	removals, going := map[state.Key]removal{}, map[urn.URN]bool{base.URN: true}
 	doomed := func(u urn.URN) bool { return going[u] }
 	var problems diag.List
+	var losses []*event.Step
 	for _, dependent := range dependents {
 		if !slices.ContainsFunc(dependent.Needs(), doomed) || dependent.External || dependent.IsProvider() {
 			continue
@@ -126,13 +127,20 @@ func (t *task) doom(step *event.Step, base *state.Record, dependents []*state.Re
 				Message: fmt.Sprintf("replacing it would first delete %s, which was imported", dependent.URN.Name()),
 				Hint:    "Run without --skip-preview.",
 			})
-		case !dependent.Condemned:
-			problems = append(problems, diag.From(t.checkShown(dependent, dependent.URN))...)
 		}
 		going[dependent.URN] = going[dependent.URN] || !dependent.Condemned
 		removals[dependent.Key] = t.earlyRemoval(dependent, base)
+		if loss := *removals[dependent.Key].step; !dependent.Condemned {
+			if loss.Op == event.DeleteReplaced {
+				loss.Op = event.Replace
+			}
+			losses = append(losses, &loss)
+		}
 	}
-	return removals, problems.Err()
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	return removals, t.vet(losses...)
 }
 
 // goesFirst follows the forecast where that knows the dependent's fate. Otherwise it asks the

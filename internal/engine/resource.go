@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -51,7 +50,11 @@ func (t *task) settleResource() error {
 	case decided.cause.Exists():
 		return t.replace(decided)
 	case decided.creation != nil:
-		return t.create(t.creationStep(decided.creation), decided.creation)
+		step := t.creationStep(decided.creation)
+		if err := t.vet(step); err != nil {
+			return err
+		}
+		return t.create(step, decided.creation)
 	case decided.inPlace.Changed:
 		return t.update(decided.inPlace)
 	}
@@ -212,7 +215,7 @@ func (t *task) canonical(option string, paths []value.Path, described *schema.Re
 func (t *task) propose(existing *state.Record, replaces *providers.Plan) (*providers.Plan, error) {
 	request := providers.PlanRequest{
 		URN: t.urn, Type: t.goal.Type, Inputs: t.next.Inputs, Preview: t.preview, Timeouts: t.goal.Timeouts,
-		Replaces: replaces, Seed: []byte(rand.Text() + rand.Text())[:32],
+		Replaces: replaces, Seed: t.seed(),
 	}
 	if existing != nil {
 		request.Prior, request.IgnoreChanges = existing.Object(), t.next.IgnoreChanges
@@ -296,6 +299,9 @@ func (t *task) update(proposal *providers.Plan) error {
 	step := t.proposalStep(event.Update, next, proposal)
 	if len(t.prior.InitErrors) > 0 {
 		step.Reason = "its last change was left unfinished"
+	}
+	if err := t.vet(step); err != nil {
+		return err
 	}
 	return t.change(step, state.Updating, providers.ApplyRequest{Prior: t.prior.Object(), Plan: proposal}, t.put)
 }

@@ -61,6 +61,9 @@ type run struct {
 	// parked holds the transforms of remote components, for when their providers declare them.
 	parked    map[urn.URN][]program.Transform
 	undecided []func(urn.URN) bool
+	// blind says that unknown values may have hidden any declaration.
+	blind     bool
+	questions questions
 	// stale says that some record keeps edges which the program has not confirmed.
 	stale        bool
 	writes       bool
@@ -125,7 +128,7 @@ func (r *run) passive() bool { return r.Kind != event.KindUpdate && r.RunProgram
 // afterProgram does what needs the whole of what the program declares.
 func (r *run) afterProgram() {
 	if r.healthy() {
-		r.reportAll(r.scope.Unmatched())
+		r.reportAll(append(r.scope.Unmatched(), r.unfulfilled()...))
 	}
 	if r.healthy() {
 		r.prepare()
@@ -152,11 +155,13 @@ func (r *run) conclude(began time.Time) Outcome {
 	outcome := Outcome{Summary: r.summarize(), Writes: r.writes}
 	if r.preview {
 		var problems diag.List
-		r.forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding)
+		r.forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding, r.mayBeHidden)
 		if outcome.Forecast = r.forecast; r.healthy() {
 			problems = append(problems, r.unshownCasualties()...)
 		}
-		r.reportAll(problems)
+		for _, problem := range append(problems, r.judgePreview(outcome.Summary.Steps)...) {
+			r.Report(r.declared[problem.URN].place(problem))
+		}
 	} else if err := r.journal.Flush(); err != nil {
 		r.fail(nil, err)
 	}
@@ -245,7 +250,7 @@ func (r *run) reportAll(list diag.List) {
 
 // fail reports an error, placed at a declaration if there is one.
 func (r *run) fail(d *declaration, err error) {
-	if errors.Is(err, errReported) || errors.Is(err, errInDoubt) || (r.ctx.Err() != nil && isInterruption(err)) ||
+	if err == nil || errors.Is(err, errReported) || errors.Is(err, errInDoubt) || (r.ctx.Err() != nil && isInterruption(err)) ||
 		(errors.Is(err, program.ErrStopped) && !r.healthy()) {
 		return
 	}

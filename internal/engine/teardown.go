@@ -41,11 +41,8 @@ func removalStep(record *state.Record) *event.Step {
 
 // removeUnwanted removes what the program no longer declares, and the old objects of replacements.
 func (r *run) removeUnwanted() {
-	blind := r.mayHideAnything()
-	hidden := func(record *state.Record) bool {
-		return !record.Condemned &&
-			(blind || slices.ContainsFunc(r.undecided, func(covers func(urn.URN) bool) bool { return covers(record.URN) }))
-	}
+	r.blind = r.mayHideAnything()
+	hidden := func(record *state.Record) bool { return !record.Condemned && r.mayBeHidden(record.URN) }
 	unwanted := slices.DeleteFunc(r.state.Records(), func(record *state.Record) bool {
 		return r.owners[record.Key] != nil || (hidden(record) && !r.preview)
 	})
@@ -55,26 +52,35 @@ func (r *run) removeUnwanted() {
 		return
 	}
 	removals := make(map[state.Key]removal, len(going))
+	var losses []*event.Step
 	for _, record := range going {
 		step := removalStep(record)
 		step.Uncertain = hidden(record)
 		if r.log.superseded[record.Key] == 0 {
-			problems = append(problems, diag.From(r.checkShown(record, record.URN))...)
+			losses = append(losses, step)
 		}
 		if record.Protect && !record.External && !step.Uncertain {
 			problems = append(problems, plan.Protected(record, "delete it"))
 		}
 		removals[record.Key] = removal{step: step}
 	}
-	if blind && slices.ContainsFunc(going, func(record *state.Record) bool { return record.HasObject() && !record.Condemned }) {
+	if r.blind && slices.ContainsFunc(going, func(record *state.Record) bool { return record.HasObject() && !record.Condemned }) {
 		problems = append(problems, diag.Warningf(diag.Pos{}, "unknown values may hide declarations, such as those inside `apply`: "+
 			"a resource shown as deleted stays if the program declares it once they are known"))
 	}
-	if r.reportAll(problems); problems.Err() == nil {
-		if err := r.tearDown(going, removals); err != nil {
-			r.fail(nil, err)
-		}
+	if r.reportAll(problems); problems.Err() != nil {
+		return
 	}
+	err := r.vet(losses...)
+	if err == nil {
+		err = r.tearDown(going, removals)
+	}
+	r.fail(nil, err)
+}
+
+// mayBeHidden reports whether the program may declare a resource once unknown values are known.
+func (r *run) mayBeHidden(u urn.URN) bool {
+	return r.blind || slices.ContainsFunc(r.undecided, func(covers func(urn.URN) bool) bool { return covers(u) })
 }
 
 // mayHideAnything reports whether a preview has given unknown values to a program that cannot

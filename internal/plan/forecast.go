@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/event"
@@ -17,6 +19,10 @@ type Forecast struct {
 	early map[state.Key]bool
 	// condemned holds the objects that are deleted as old ones, whose keys a preview makes up.
 	condemned map[generation]bool
+	// declared and imports find a step by the URN that the program gave.
+	declared, imports map[urn.URN]*event.Step
+	// Undecided reports whether unknown values may have hidden a declaration from the preview.
+	Undecided func(urn.URN) bool
 }
 
 type generation struct {
@@ -25,17 +31,25 @@ type generation struct {
 }
 
 // NewForecast settles DeleteFirst on a preview's steps. yielding holds the replacements whose
-// order gives way to a create-first dependent. The problems are reasons not to apply.
-func NewForecast(steps []*event.Step, yielding map[*event.Step]bool) (*Forecast, diag.List) {
-	f := &Forecast{steps: map[state.Key]*event.Step{}, early: map[state.Key]bool{}, condemned: map[generation]bool{}}
+// order gives way to a create-first dependent. Errors among the problems are reasons not to apply.
+func NewForecast(steps []*event.Step, yielding map[*event.Step]bool, undecided func(urn.URN) bool) (*Forecast, diag.List) {
+	f := &Forecast{
+		steps: map[state.Key]*event.Step{}, early: map[state.Key]bool{}, condemned: map[generation]bool{},
+		declared: map[urn.URN]*event.Step{}, imports: map[urn.URN]*event.Step{}, Undecided: undecided,
+	}
 	steps = slices.DeleteFunc(slices.Clone(steps), func(step *event.Step) bool { return step.Refresh })
 	replaces := false
 	for _, step := range steps {
 		if step.Prior != nil {
 			f.steps[step.Prior.Key] = step
 		}
-		if step.Op == event.DeleteReplaced {
+		switch {
+		case step.Op == event.DeleteReplaced:
 			f.condemned[generation{step.URN, step.Prior.Generation}] = true
+		case step.Op == event.Import:
+			f.imports[step.URN] = step
+		case step.Next != nil:
+			f.declared[step.URN] = step
 		}
 		replaces = replaces || step.Op == event.Replace
 	}
@@ -118,7 +132,36 @@ func (f *Forecast) doom(steps []*event.Step) (problems diag.List) {
 			}
 		}
 	}
+	for _, step := range steps {
+		if step.Op == event.Replace && step.DeleteFirst && !step.Retained && step.Prior.HasObject() {
+			problems = append(problems, f.warnOfSurvivors(step, users)...)
+		}
+	}
 	return problems
+}
+
+// warnOfSurvivors names the objects that still use a delete-first object while it is gone.
+func (f *Forecast) warnOfSurvivors(base *event.Step, users map[urn.URN][]*event.Step) diag.List {
+	var names []string
+	for _, name := range identities(base) {
+		for _, user := range users[name] {
+			if user.Prior.HasObject() && !user.Prior.External && !f.early[user.Prior.Key] {
+				names = append(names, user.URN.Name())
+			}
+		}
+	}
+	if slices.Sort(names); len(names) == 0 {
+		return nil
+	}
+	const most = 3
+	survivors, first := strings.Join(names[:min(most, len(names))], ", "), names[0]
+	if len(names) > most {
+		survivors += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return diag.List{{
+		Severity: diag.Warning, URN: base.URN, Message: "it is deleted first, while still in use by " + survivors,
+		Hint: fmt.Sprintf("If that delete would fail or do harm, set `deleteBeforeReplace: false` on %s, or add it to `replaceWith` on %s.", base.URN.Name(), first),
+	}}
 }
 
 func goesBefore(user *event.Step, doomed func(urn.URN) bool) bool {

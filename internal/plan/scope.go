@@ -14,11 +14,21 @@ import (
 // Selection limits a run. Each pattern is a resource's name or URN, in which * stands for
 // any text without a colon and ** for any text. Every limit applies: none overrides another.
 type Selection struct {
-	Targets, Excludes []string
+	Targets  []string `json:"targets,omitempty"`
+	Excludes []string `json:"excludes,omitempty"`
 	// Replace forces replacements, and limits nothing.
-	Replace                             []string
-	TargetDependents, ExcludeDependents bool
-	ExcludeProtected                    bool
+	Replace           []string `json:"replace,omitempty"`
+	TargetDependents  bool     `json:"targetDependents,omitempty"`
+	ExcludeDependents bool     `json:"excludeDependents,omitempty"`
+	ExcludeProtected  bool     `json:"excludeProtected,omitempty"`
+}
+
+// Tidied returns the selection in a form that is the same for the same patterns.
+func (s Selection) Tidied() Selection {
+	for _, list := range []*[]string{&s.Targets, &s.Excludes, &s.Replace} {
+		*list = slices.Compact(slices.Sorted(slices.Values(*list)))
+	}
+	return s
 }
 
 type pattern struct {

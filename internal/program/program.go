@@ -23,6 +23,11 @@ type Program interface {
 	Run(ctx context.Context, monitor Monitor) error
 }
 
+// Documented is a Program that is a document. After a Run, Document gives that, with its name.
+type Documented interface {
+	Document() (name string, content value.Value)
+}
+
 // ErrStopped is returned by a Monitor whose run has failed or was cancelled. The user has
 // been told why; the program should just wind down.
 var ErrStopped = errors.New("the run has stopped")

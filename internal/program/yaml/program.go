@@ -15,6 +15,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
+	"github.com/corbel-iac/corbel/internal/yamldoc"
 )
 
 // Options say which program to run, and with what.
@@ -39,6 +40,7 @@ type yamlProgram struct {
 
 	mu       sync.Mutex
 	prepared bool
+	document *yamldoc.Node
 	template *template // nil if there is no text to parse
 	problems diag.List
 }
@@ -64,6 +66,12 @@ func (y *yamlProgram) Run(ctx context.Context, monitor program.Monitor) error {
 	return err
 }
 
+func (y *yamlProgram) Document() (string, value.Value) {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	return y.document.Pos.File, y.document.Value()
+}
+
 // prepare fails only if it is interrupted, and then keeps nothing.
 func (y *yamlProgram) prepare(ctx context.Context, monitor program.Monitor) error {
 	y.mu.Lock()
@@ -83,6 +91,7 @@ func (y *yamlProgram) prepare(ctx context.Context, monitor program.Monitor) erro
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	y.document = document
 	y.prepared, y.template, y.problems = true, t, tidy(slices.Concat(y.options.Problems, problems))
 	return nil
 }

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/corbel-iac/corbel"
+	"github.com/corbel-iac/corbel/internal/atomicfile"
+	"github.com/corbel-iac/corbel/internal/event"
+)
+
+// planFlags name the plan file that a run is held to, and the one that it saves.
+type planFlags struct{ planFile, savePlanFile string }
+
+func (r *run) addPlanFlags(cmd *cobra.Command) {
+	if r.kind != event.KindUpdate {
+		return
+	}
+	if r.PreviewOnly {
+		cmd.Flags().StringVar(&r.planFile, "plan", "", "fail unless the plan in this `file` still fits")
+		cmd.Flags().StringVar(&r.savePlanFile, "save-plan", "", "save the preview to this `file`, for up --plan")
+		return
+	}
+	cmd.Flags().StringVar(&r.planFile, "plan", "", "do exactly what the plan in this `file` shows, or refuse")
+}
+
+func (r *run) checkPlanFlags(cmd *cobra.Command) (err error) {
+	// An unset variable in a script must not turn into a run with no plan.
+	for name, file := range map[string]string{"plan": r.planFile, "save-plan": r.savePlanFile} {
+		if file == "" && cmd.Flags().Changed(name) {
+			err = errors.Join(err, usagef("--%s needs the name of a file", name))
+		}
+	}
+	if r.savePlanFile != "" {
+		r.SavePlan = r.savePlan
+	}
+	return err
+}
+
+func (r *run) readPlan() error {
+	if r.planFile == "" {
+		return nil
+	}
+	file, err := os.Open(r.path(r.planFile))
+	if err == nil {
+		defer file.Close()
+		r.Plan, err = corbel.ReadPlan(r.planFile, file)
+	}
+	if err != nil {
+		return fmt.Errorf("reading the plan: %w", err)
+	}
+	return nil
+}
+
+func (r *run) savePlan(saved *corbel.Plan) error {
+	if err := atomicfile.Write(r.path(r.savePlanFile), saved.Bytes(), 0o600); err != nil {
+		return fmt.Errorf("saving the plan: %w", err)
+	}
+	r.say("Saved the plan. To apply it, run `corbel up --plan %s`.", r.savePlanFile)
+	return nil
+}
