@@ -18,7 +18,7 @@ import (
 // that the provider's config names. The inputs zone, name and on force a replacement; name is
 // unique; and `in` holds the ID of an object that takes this one with it. Outputs repeat the
 // inputs, and echo repeats say inside a longer text. A create with upsert makes or overwrites
-// the object with that ID.
+// the object with that ID. With sensitive, the provider marks say as a secret.
 type cloud struct {
 	mu      sync.Mutex
 	traits  providers.Traits
@@ -33,6 +33,8 @@ type cloud struct {
 	running, peak int
 	// releases serves the version that is asked for, or else the recorded one.
 	releases bool
+	// configuredAs holds the ID of each provider that was configured.
+	configuredAs []string
 	// check may refuse a plan.
 	check func(providers.PlanRequest) error
 }
@@ -66,8 +68,8 @@ func (c *cloud) Implementation() providers.Implementation {
 func (c *cloud) Traits() providers.Traits                       { return c.traits }
 func (c *cloud) Schema(context.Context) (schema.Package, error) { return nil, errors.New("no schema") }
 func (c *cloud) Close() error                                   { return nil }
-func (c *cloud) Start(context.Context, providers.StartOptions) (providers.Provider, error) {
-	return &cloudProvider{cloud: c}, nil
+func (c *cloud) Start(_ context.Context, options providers.StartOptions) (providers.Provider, error) {
+	return &cloudProvider{cloud: c, id: options.ID}, nil
 }
 
 // idOf finds the ID of the one object that a resource made.
@@ -101,6 +103,7 @@ func (c *cloud) begin(verb string, u urn.URN) (call string, end func(), err erro
 type cloudProvider struct {
 	*cloud
 	account string
+	id      func() string
 }
 
 func (p *cloudProvider) PlanConfig(_ context.Context, request providers.ConfigRequest) (providers.ConfigPlan, error) {
@@ -113,6 +116,9 @@ func (p *cloudProvider) PlanConfig(_ context.Context, request providers.ConfigRe
 
 func (p *cloudProvider) Configure(_ context.Context, config value.Value) error {
 	p.account = config.Get("account").Text()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.configuredAs = append(p.configuredAs, p.id())
 	return nil
 }
 
@@ -131,7 +137,11 @@ func objectOf(typ string, id, inputs value.Value) providers.Object {
 	} else if !said.IsNull() {
 		outputs = outputs.With("echo", value.String("you said "+said.Text()))
 	}
-	return providers.Object{Type: typ, ID: id, Inputs: inputs, Outputs: outputs, Native: providers.Native{State: []byte(outputs.String())}}
+	native := providers.Native{State: []byte(outputs.String())}
+	if inputs.Get("sensitive").Bool() {
+		inputs, outputs = inputs.With("say", inputs.Get("say").Secret()), outputs.With("say", inputs.Get("say").Secret())
+	}
+	return providers.Object{Type: typ, ID: id, Inputs: inputs, Outputs: outputs, Native: native}
 }
 
 func (p *cloudProvider) Plan(_ context.Context, request providers.PlanRequest) (*providers.Plan, error) {

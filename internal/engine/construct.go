@@ -36,6 +36,9 @@ func (r *run) construct(goal program.Goal) (program.Result, error) {
 func (r *run) tryConstruct(d *declaration, goal program.Goal) (program.Result, error) {
 	r.mu.Lock()
 	r.parked[d.urn] = goal.Transforms
+	if root := urn.Root(r.Stack, r.Project); goal.Parent == "" && r.declared[root] != nil {
+		goal.Parent = root
+	}
 	if parent := r.find(goal.Parent); parent != nil {
 		inherit(&goal.Options, parent.inherited)
 	}
@@ -51,13 +54,24 @@ func (r *run) tryConstruct(d *declaration, goal program.Goal) (program.Result, e
 		return program.Result{}, err
 	}
 	if constructor != nil {
-		return constructor.Construct(r.ctx, r, goal)
+		result, err := constructor.Construct(r.ctx, r, goal)
+		// A component need not have a record, but to overlook one would delete its children.
+		if err == nil && locked(r, func() bool { return r.find(result.URN) == nil && r.state.Live(result.URN) != nil }) {
+			err = errors.New("its plugin returned without registering the component, which the stack has a record of")
+		}
+		return result, err
 	}
 	// Its provider's configuration is unknown, and so are its children.
 	r.Undecided(d.place(undecidedComponent), func(u urn.URN) bool { return u.Within(d.urn) })
 	goal.Remote, goal.Inputs = false, value.Map()
 	r.register(&goal)
 	return program.Result{URN: d.urn, Outputs: value.Unknown()}, nil
+}
+
+// isConstructed reports whether a provider was asked to declare a component. The caller holds the lock.
+func (r *run) isConstructed(component urn.URN) bool {
+	_, asked := r.parked[component]
+	return asked
 }
 
 // constructorFor returns nil, and no error, while the provider's configuration is unknown.

@@ -89,7 +89,7 @@ func (r *run) declare(goal *program.Goal) (*declaration, error) {
 	defer r.mu.Unlock()
 	root := urn.Root(r.Stack, r.Project)
 	d := &declaration{urn: urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name), custom: goal.Custom, locate: goal.Locate, done: make(chan struct{})}
-	if goal.Parent == "" && d.urn != root && !d.urn.IsDefaultProvider() && r.declared[root] != nil {
+	if goal.Parent == "" && d.urn != root && !d.urn.IsDefaultProvider() && !r.isConstructed(d.urn) && r.declared[root] != nil {
 		goal.Parent = root
 	}
 	var parentWas urn.URN

@@ -10,6 +10,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -19,6 +20,12 @@ func (p *cloudProvider) Construct(ctx context.Context, monitor program.Monitor, 
 		return program.Result{}, errors.New("its arguments are wrong")
 	}
 	inner := &script{Monitor: monitor, ctx: ctx}
+	if goal.Inputs.Get("unregistered").Text() == "true" {
+		return program.Result{URN: urn.New("dev", "shop", goal.Parent, goal.Type, goal.Name), Outputs: goal.Inputs}, nil
+	}
+	if goal.Inputs.Get("orphan").Text() == "true" {
+		goal.Parent = ""
+	}
 	self := inner.declare(program.Goal{Type: goal.Type, Name: goal.Name, Options: opts{Parent: goal.Parent}})
 	child := inner.declare(program.Goal{Type: thingType, Name: goal.Name + "-child", Custom: true, Inputs: goal.Inputs, Options: opts{Parent: self.URN}})
 	return program.Result{URN: self.URN, Outputs: props("child", child.id())}, inner.err
@@ -77,6 +84,36 @@ func TestAProviderWithNoVersionKeepsItsOwn(t *testing.T) {
 	s.up(declare).ok().changes()
 	if version := s.record("default").Package.Version; version != "1.0.0" {
 		t.Errorf("the default provider moved to version %s", version)
+	}
+}
+
+func site(inputs ...any) func(*script) {
+	return func(p *script) {
+		made := p.declare(program.Goal{Type: "cloud:index:Site", Name: "site", Remote: true, Inputs: props(inputs...)})
+		p.thing("user", "size", made.out("size"))
+	}
+}
+
+func TestAComponentThatIsNeverRegisteredHasOutputsAndNoRecord(t *testing.T) {
+	s := newStack(t)
+	s.up(site("unregistered", true, "size", 3)).ok().changes("create user")
+	s.wantRecords("user")
+	if size := s.record("user").Inputs.Get("size").Text(); size != "3" {
+		t.Errorf("the size is %q", size)
+	}
+	s.up(site()).ok()
+	s.up(site("unregistered", true)).fails("without registering").changes()
+}
+
+func TestAComponentHasTheParentThatItsPluginGives(t *testing.T) {
+	for orphan, want := range map[bool]urn.URN{true: "", false: urn.Root("dev", "shop")} {
+		s := newStack(t)
+		s.up(site("orphan", orphan)).ok()
+		if got := s.record("site").Parent; got != want {
+			t.Errorf("the parent is %q, want %q", got, want)
+		}
+		s.destroy().ok()
+		s.wantRecords()
 	}
 }
 

@@ -6,8 +6,13 @@ import (
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
+
+// shortestInvented is the least length of a secret that a provider is taken to have made up.
+// A shorter output is a word or a code, which other outputs hold for reasons of their own.
+const shortestInvented = 8
 
 // marker puts back the secret marks that a round trip through a provider loses. A value is
 // secret if it sits where a secret input does, or if it holds the text of any secret that
@@ -16,6 +21,8 @@ type marker struct {
 	prior, next *state.Record
 	known       secret.Set
 	all         *secret.Set
+	// open holds the inputs that the program gave and that its provider has not marked.
+	open value.Value
 }
 
 func (e *Engine) marker(prior, next *state.Record, via *instance) *marker {
@@ -30,7 +37,7 @@ func (e *Engine) marker(prior, next *state.Record, via *instance) *marker {
 				id = value.Null()
 			}
 		}
-		m.known.Add(prior.Inputs, outputs, id)
+		m.known.Add(prior.Inputs, m.telling(outputs), id)
 		// What the program now gives in the open is no longer a secret.
 		m.known.Release(next.Inputs)
 	}
@@ -38,15 +45,39 @@ func (e *Engine) marker(prior, next *state.Record, via *instance) *marker {
 	return m
 }
 
+// learn takes in secrets, but for what is recorded in clear anyway.
+func (m *marker) learn(values ...value.Value) {
+	m.known.Add(values...)
+	m.known.Release(m.open)
+}
+
+// telling leaves out the short outputs that are secret by name.
+func (m *marker) telling(outputs value.Value) value.Value {
+	for _, name := range m.next.AdditionalSecretOutputs {
+		if text := outputs.Get(name).Text(); text != "" && len(text) < shortestInvented {
+			outputs = outputs.Without(name)
+		}
+	}
+	return outputs
+}
+
 // complete returns record with the object's values.
 func (m *marker) complete(record *state.Record, object providers.Object) *state.Record {
 	record = record.Copy()
 	record.Inputs, record.Native = copySecrecy(m.next.Inputs, object.Inputs.WithoutOrigins()), object.Native
+	m.open = copySecrecy(record.Inputs, m.next.Inputs)
 	record.ID = object.ID.SecretIf(slices.Contains(m.next.AdditionalSecretOutputs, "id"))
 	if record.ID.IsNull() {
 		record.ID = value.Unknown()
 	}
-	m.known.Add(record.ID)
+	for _, name := range m.next.AdditionalSecretOutputs {
+		if text := object.Outputs.Get(name).Text(); len(text) < shortestInvented {
+			var brief secret.Set
+			brief.Add(value.String(text).Secret())
+			record.ID = brief.Mark(record.ID)
+		}
+	}
+	m.learn(record.ID)
 	record.Outputs = m.after(object.Outputs.WithoutOrigins())
 	record.ID, record.ImportID = m.known.Mark(record.ID), m.known.Mark(record.ImportID)
 	m.all.Add(record.ID, record.Outputs)
@@ -68,8 +99,14 @@ func (m *marker) after(outputs value.Value) value.Value {
 			outputs = outputs.With(name, output.Secret())
 		}
 	}
-	m.known.Add(outputs)
-	return m.known.Mark(outputs)
+	if m.next.Type == urn.StackReferenceType { // what is open here is open in the other stack
+		return outputs
+	}
+	m.learn(m.telling(outputs))
+	if outputs.IsSecret() {
+		return outputs
+	}
+	return outputs.WithChildren(m.known.Mark) // its own keys are the names of properties
 }
 
 // before marks what a provider says the object was.

@@ -23,6 +23,9 @@ type instance struct {
 	// given is the configuration as it was asked for, and config as the provider validated it.
 	given, config value.Value
 
+	// id is that of the record that it serves.
+	id atomic.Value
+
 	// boundTo is the pass that it has run components in. They keep state of that pass, so
 	// no other can use it.
 	boundTo atomic.Pointer[run]
@@ -48,6 +51,7 @@ type pool struct {
 // instanceFor starts a provider with the given configuration, unless one is running.
 func (e *Engine) instanceFor(ctx context.Context, pkg providers.Package, request providers.ConfigRequest, envMappings map[string]string) (*instance, error) {
 	wanted := &instance{urn: request.URN, pkg: pkg, envMappings: envMappings, given: request.Config, started: make(chan struct{})}
+	wanted.id.Store("")
 	if running := e.pool.add(wanted, e.latest.Load()); running != wanted {
 		<-running.started
 		return running, running.startErr
@@ -56,6 +60,7 @@ func (e *Engine) instanceFor(ctx context.Context, pkg providers.Package, request
 	wanted.Provider, wanted.startErr = pkg.Start(ctx, providers.StartOptions{
 		Dir: e.Dir, Env: remapEnv(e.Env, envMappings), Verbose: e.Verbose, Log: e.relay,
 		Organization: e.Organization, Project: e.Project, Stack: e.Stack, Config: e.Config,
+		ID: func() string { return wanted.id.Load().(string) },
 	})
 	if wanted.startErr == nil {
 		var planned providers.ConfigPlan

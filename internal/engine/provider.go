@@ -136,6 +136,9 @@ func (r *run) startProvider(record *state.Record, config value.Value, fromStackC
 	}
 	request := providers.ConfigRequest{URN: record.URN, Config: config, FromStackConfig: fromStackConfig}
 	via, err := r.instanceFor(r.ctx, pkg, request, record.Package.EnvVarMappings)
+	if id := record.ID.Text(); id != "" {
+		via.id.Store(id)
+	}
 	return via, about(record.URN, err)
 }
 
@@ -239,8 +242,10 @@ func (t *task) settleProvider() (err error) {
 	step := t.step(event.Create, newObject(t.prior, next))
 	step.Next.ID, step.After = value.String(strings.ToLower(rand.Text())), next.Inputs
 	if t.prior == nil {
+		t.provider.id.Store(step.Next.ID.Text())
 		return t.store(step, t.put)
 	}
+	t.provider.id.Store(t.prior.ID.Text())
 	if err := t.refuseNewerState(t.prior, t.provider.pkg); err != nil {
 		return err
 	}
@@ -257,6 +262,7 @@ func (t *task) settleProvider() (err error) {
 		if err := t.mayReplace(cause); err != nil {
 			return err
 		}
+		t.provider.id.Store(step.Next.ID.Text())
 		t.replaced, step.Op, step.ReplacePaths, step.Reason = true, event.Replace, cause.Paths, cause.Reason
 		return t.store(step, t.supersede)
 	}

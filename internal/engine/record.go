@@ -107,7 +107,7 @@ func (r *run) linked(record *state.Record) *state.Record {
 // edges of records that this run leaves as they are. The caller holds the lock.
 func (r *run) checkEdges(d *declaration, prior, next *state.Record) error {
 	for _, u := range next.Needs() {
-		if r.find(u) != nil {
+		if r.find(u) != nil || (r.isConstructed(u) && u != next.Parent) {
 			continue
 		}
 		if r.state.Live(u) == nil {

@@ -94,6 +94,8 @@ type StartOptions struct {
 	// Organization, Project and Stack name the stack. Config maps each NAMESPACE:KEY of it to its value.
 	Organization, Project, Stack string
 	Config                       value.Value
+	// ID, if not nil, gives the ID of the provider's record, from the time of Configure.
+	ID func() string
 	// Log takes warnings and remarks. It is never nil, and masks secrets itself.
 	Log func(diag.Diagnostic)
 	// Verbose asks for the provider's own logs, at diag.Debug.
@@ -167,6 +169,10 @@ type Object struct {
 	// Otherwise the next Plan is told that it is Incomplete.
 	Tainted    bool
 	Incomplete bool
+	// Before and After, from Read, are the maps to compare to show drift; if they are null, the
+	// recorded outputs and Outputs are. Shape describes both, and may be nil.
+	Before, After value.Value
+	Shape         *schema.Type
 }
 
 // Native is a provider's own form of an object. It is stored encrypted and handed back untouched.
@@ -213,9 +219,11 @@ type Plan struct {
 	// after any upgrade of its state.
 	Object Object
 	// Before and After are the maps to compare to show this change; Shape describes both.
-	// Before is null for a create.
+	// Before is null for a create, except that one which Replaces an object may show that object.
 	Before, After value.Value
 	Shape         *schema.Type
+	// Reason gives any cause of the change that those maps do not show, as a phrase.
+	Reason string
 	// Handle is the provider's own, for Apply.
 	Handle any
 }

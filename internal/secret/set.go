@@ -55,14 +55,17 @@ func (s *Set) addLeaves(v value.Value) {
 	}
 }
 
+// textOf is empty for truth values and small numbers, which are equal to others by chance.
 func textOf(node value.Value) string {
-	if node.Kind() == value.KindBool {
+	text := node.Text() + node.Blob().Text
+	if text == "true" || text == "false" || (node.Kind() == value.KindNumber && len(text) < shortestFound) {
 		return ""
 	}
-	return node.Text() + node.Blob().Text
+	return text
 }
 
-// Release takes out the texts that v holds in the open. It must come before any search.
+// Release takes out the texts that v holds in the open. It must come before any search
+// that follows their Add.
 func (s *Set) Release(v value.Value) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -175,25 +178,23 @@ func (s *Set) Mask(text string) string {
 	return out.String()
 }
 
-// Mark returns v with every node secret that holds a known secret.
+// Mark returns v with every node secret that holds a known secret. It adds no mark inside another.
 func (s *Set) Mark(v value.Value) value.Value {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.texts) == 0 {
 		return v
 	}
-	return v.Transform(func(node value.Value) value.Value {
-		if node.IsSecret() {
-			return node
-		}
-		for _, field := range node.Fields() {
-			// Short keys are property names far more often than they are secrets.
-			if len(field.Key) >= 2*shortestFound && s.holds(field.Key) {
-				return node.Secret()
-			}
-		}
-		return node.SecretIf(s.holds(textOf(node)))
-	})
+	return s.mark(v)
+}
+
+func (s *Set) mark(v value.Value) value.Value {
+	// Short keys are property names far more often than they are secrets.
+	telling := func(field value.Field) bool { return len(field.Key) >= 2*shortestFound && s.holds(field.Key) }
+	if v.IsSecret() || s.holds(textOf(v)) || slices.ContainsFunc(v.Fields(), telling) {
+		return v.Secret()
+	}
+	return v.WithChildren(s.mark)
 }
 
 func (s *Set) holds(text string) bool {

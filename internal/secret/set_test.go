@@ -78,6 +78,15 @@ func TestMarkKeepsToTheNodesThatHoldASecret(t *testing.T) {
 	}
 }
 
+func TestMarkSkipsWhatProtectsNothing(t *testing.T) {
+	s := setOf("closed", "false")
+	s.Add(value.Int(7).Secret())
+	v := value.List(value.List(value.String("closed")).Secret(), value.Int(7), value.String(`{"on":false}`))
+	if got := s.Mark(v); !got.Identical(v) {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestRelease(t *testing.T) {
 	s := setOf("now public", "still secret")
 	s.Release(value.List(value.String("now public"), value.List(value.String("still secret")).Secret()))

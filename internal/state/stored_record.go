@@ -96,6 +96,9 @@ func (r *Record) Store(codec value.Codec) (StoredRecord, error) {
 		return data
 	}
 	encodeID := func(id value.Value) (string, json.RawMessage) {
+		if id.IsSecret() && codec.Plaintext && !id.IsUnknown() && utf8.ValidString(id.Text()) {
+			return id.Text(), encode(id)
+		}
 		if id.IsSecret() || id.IsUnknown() || !utf8.ValidString(id.Text()) {
 			return value.SecretText, encode(id)
 		}

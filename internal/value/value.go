@@ -248,33 +248,38 @@ func (v Value) visit(yield func(Value) bool) bool {
 
 // Transform rebuilds v with change applied to every node, children first.
 func (v Value) Transform(change func(Value) Value) Value {
+	return change(v.WithChildren(func(child Value) Value { return child.Transform(change) }))
+}
+
+// WithChildren returns v, with its own marks, after change has replaced each value directly inside it.
+func (v Value) WithChildren(change func(Value) Value) Value {
 	switch more := v.more.(type) {
 	case []Value:
 		items := make([]Value, len(more))
 		for i, item := range more {
-			items[i] = item.Transform(change)
+			items[i] = change(item)
 		}
 		v.more = items
 	case []Field:
 		fields := make([]Field, len(more))
 		for i, field := range more {
-			fields[i] = Field{field.Key, field.Value.Transform(change)}
+			fields[i] = Field{field.Key, change(field.Value)}
 		}
 		v.more = fields
 	case *Blob:
 		if !more.Members.IsNull() {
 			blob := *more
-			blob.Members = blob.Members.Transform(change)
+			blob.Members = change(blob.Members)
 			v.more = &blob
 		}
 	case *Ref:
 		if !more.ID.IsNull() {
 			ref := *more
-			ref.ID = ref.ID.Transform(change)
+			ref.ID = change(ref.ID)
 			v.more = &ref
 		}
 	}
-	return change(v)
+	return v
 }
 
 // ContainsUnknown reports whether v or anything inside it is unknown.

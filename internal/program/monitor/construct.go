@@ -34,8 +34,8 @@ func (s *Server) Construct(ctx context.Context, client pulumirpc.ResourceProvide
 	var r reader
 	result := program.Result{URN: r.urn("the component's URN", response.Urn), Outputs: r.properties(response.State)}
 	result.Outputs = withDependencies(&r, result.Outputs, response.StateDependencies)
-	if _, declared := s.monitor.Lookup(result.URN); r.err == nil && !declared {
-		return program.Result{}, errors.New("its plugin returned without registering the component")
+	if r.err == nil && result.URN == "" {
+		return program.Result{}, errors.New("its plugin returned no component")
 	}
 	return result, r.err
 }

@@ -86,7 +86,7 @@ func (s *Server) packageOf(request packaged) (program.PackageRef, error) {
 func liftProviderOptions(goal *program.Goal) {
 	internal := goal.Inputs.Get("__internal")
 	goal.Version = cmp.Or(goal.Version, goal.Inputs.Get("version").Text())
-	goal.DownloadURL = cmp.Or(goal.DownloadURL, internal.Get("pluginDownloadURL").Text(), goal.Inputs.Get("pluginDownloadURL").Text())
+	goal.DownloadURL = cmp.Or(goal.DownloadURL, internal.Get("pluginDownloadURL").Text())
 	var sums []string
 	for _, sum := range internal.Get("pluginChecksums").Fields() {
 		sums = append(sums, sum.Key+"="+sum.Value.Text())
@@ -95,5 +95,5 @@ func liftProviderOptions(goal *program.Goal) {
 	if parameter := internal.Get("parameterization"); goal.Plugin.Base == "" && parameter.Kind() == value.KindString {
 		goal.Plugin.Base, goal.Plugin.BaseVersion, goal.Plugin.Parameter = internal.Get("name").Text(), internal.Get("version").Text(), parameter.Text()
 	}
-	goal.Inputs = goal.Inputs.Without("version").Without("pluginDownloadURL").Without("__internal")
+	goal.Inputs = goal.Inputs.Without("version").Without("__internal")
 }
