@@ -121,18 +121,19 @@ func (w *Workspace) RemovePlugin(plugin Plugin) error { return w.catalog(nil).Re
 // ReplaceProvider hands a package's resources to the implementation that the project now
 // declares for it, and returns that one's source. It refuses if anything would be replaced.
 func (s *Stack) ReplaceProvider(ctx context.Context, name string) (source string, err error) {
-	if err := s.requireConfig(); err != nil {
+	code, err := s.providerCode()
+	if err != nil {
 		return "", err
 	}
-	packages := s.workspace.catalog(s.project)
-	defer func() { err = errors.Join(err, packages.Close()) }()
+	packages := s.workspace.catalogWith(s.project, code)
+	defer func() { err = errors.Join(err, packages.Close(), code.Close()) }()
 	pkg, pin, err := packages.Switch(ctx, name)
 	if err != nil {
 		return "", err
 	}
 	source = pkg.Implementation().Source
 	err = s.edit(ctx, editKind, "replace the provider of "+name+" with "+source, func(current *state.State) (edit journal.Edit, err error) {
-		err = s.withEngine(override{packages, name, pkg}, func(running *engine.Engine) error {
+		err = s.withEngine(code, override{packages, name, pkg}, func(running *engine.Engine) error {
 			entry, err := running.SwitchPackage(ctx, current, name)
 			edit.Entries = []state.Entry{entry}
 			return err

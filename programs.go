@@ -36,6 +36,15 @@ func (s *Stack) code(settings value.Value) *code {
 	return &code{stack: s, settings: settings, secrets: &secret.Set{}}
 }
 
+// providerCode is the code for a task that runs no program, and may need its dynamic providers.
+func (s *Stack) providerCode() (*code, error) {
+	if err := s.requireConfig(); err != nil {
+		return nil, err
+	}
+	settings, problems := s.runConfig(false, nil)
+	return s.code(settings), problems.Err()
+}
+
 // runsYAML reports whether the built-in YAML runtime is the program.
 func (s *Stack) runsYAML(options RunOptions) bool {
 	return s.project.Runtime.Name == "yaml" && options.Client == ""

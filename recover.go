@@ -74,11 +74,12 @@ func (s *Stack) settlements(ctx context.Context, current *state.State, options R
 	if len(options.Adopt) == 0 {
 		return entries, nil
 	}
-	if err := s.requireConfig(); err != nil {
+	code, err := s.providerCode()
+	if err != nil {
 		return nil, err
 	}
-	packages := s.workspace.catalog(s.project)
-	err = s.withEngine(packages, func(running *engine.Engine) error {
+	packages := s.workspace.catalogWith(s.project, code)
+	err = s.withEngine(code, packages, func(running *engine.Engine) error {
 		for _, name := range slices.Sorted(maps.Keys(options.Adopt)) {
 			operation, err := take(name)
 			if err != nil {
@@ -95,5 +96,5 @@ func (s *Stack) settlements(ctx context.Context, current *state.State, options R
 		}
 		return nil
 	})
-	return entries, errors.Join(err, packages.Close())
+	return entries, errors.Join(err, packages.Close(), code.Close())
 }
