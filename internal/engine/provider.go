@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"crypto/rand"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -240,7 +240,7 @@ func (t *task) settleProvider() (err error) {
 	}
 	next := configured(t.next, t.provider)
 	step := t.step(event.Create, newObject(t.prior, next))
-	step.Next.ID, step.After = value.String(strings.ToLower(rand.Text())), next.Inputs
+	step.Next.ID, step.After = value.String(hex.EncodeToString(t.seed()[:16])), next.Inputs
 	if t.prior == nil {
 		t.provider.id.Store(step.Next.ID.Text())
 		return t.store(step, t.put)
