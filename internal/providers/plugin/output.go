@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"bytes"
 	"strconv"
 	"strings"
 	"sync"
@@ -9,10 +8,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 )
 
-const (
-	longestLine = 1 << 20
-	keptLines   = 30
-)
+const keptLines = 30
 
 // output shows what a plugin prints, and keeps what would explain a crash.
 type output struct {
@@ -56,36 +52,14 @@ func (o *output) last() string {
 	return "\nIts last output:\n  " + strings.Join(o.kept, "\n  ")
 }
 
-// stream cuts standard output or error into lines. One goroutine writes to it.
-type stream struct {
-	to *output
-	// port, until it is nil, takes the first line that is a port number.
-	port    chan<- string
-	partial []byte
-}
-
-func (s *stream) Write(data []byte) (int, error) {
-	for piece := range bytes.Lines(data) {
-		if len(s.partial) <= longestLine {
-			s.partial = append(s.partial, piece...)
+// addAfterPort is add, but sends the first line that is a port number to port instead.
+func (o *output) addAfterPort(port chan<- string) func(string) {
+	return func(line string) {
+		if number, err := strconv.ParseUint(strings.TrimSpace(line), 10, 16); port != nil && err == nil && number > 0 {
+			port <- strconv.FormatUint(number, 10)
+			port = nil
+			return
 		}
-		if piece[len(piece)-1] == '\n' {
-			s.flush()
-		}
+		o.add(line)
 	}
-	return len(data), nil
-}
-
-func (s *stream) flush() {
-	line := string(bytes.TrimRight(s.partial, "\r\n"))
-	if len(s.partial) > longestLine { // half a line could hold half a secret, which nothing would mask
-		line = "(a line of over 1 MiB is left out)"
-	}
-	s.partial = s.partial[:0]
-	if port, err := strconv.ParseUint(strings.TrimSpace(line), 10, 16); s.port != nil && err == nil && port > 0 {
-		s.port <- strconv.FormatUint(port, 10)
-		s.port = nil
-		return
-	}
-	s.to.add(line)
 }

@@ -92,15 +92,15 @@ func (p *process) start(ctx context.Context, pkg *pluginPackage, options provide
 		cmd.Env = append([]string{}, env...)
 	}
 	port := make(chan string, 1)
-	stdout, stderr := &stream{to: p.output, port: port}, &stream{to: p.output}
+	stdout, stderr := &proc.Lines{Each: p.output.addAfterPort(port)}, &proc.Lines{Each: p.output.add}
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	if p.child, err = proc.Start(cmd); err != nil {
 		return fmt.Errorf("cannot start %s: %w", p.label, err)
 	}
 	go func() {
 		<-p.child.Done()
-		stdout.flush()
-		stderr.flush()
+		stdout.Flush()
+		stderr.Flush()
 		close(p.ended)
 	}()
 

@@ -1,7 +1,6 @@
 package terraform
 
 import (
-	"bytes"
 	"regexp"
 	"strings"
 	"sync"
@@ -10,35 +9,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
-const (
-	longestLine = 1 << 20
-	keptLines   = 30
-)
-
-// lines cuts a stream into lines. One goroutine writes to it.
-type lines struct {
-	each    func(string)
-	partial []byte
-}
-
-func (l *lines) Write(data []byte) (int, error) {
-	for piece := range bytes.Lines(data) {
-		if len(l.partial) <= longestLine {
-			l.partial = append(l.partial, piece...)
-		}
-		if piece[len(piece)-1] != '\n' {
-			continue
-		}
-		// Half a line could hold half a secret, which nothing would recognise.
-		if len(l.partial) > longestLine {
-			l.each("(a line of over 1 MiB is left out)")
-		} else {
-			l.each(string(bytes.TrimRight(l.partial, "\r\n")))
-		}
-		l.partial = l.partial[:0]
-	}
-	return len(data), nil
-}
+const keptLines = 30
 
 // output takes what a provider prints, and keeps what would explain a crash.
 type output struct {

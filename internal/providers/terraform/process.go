@@ -98,8 +98,8 @@ func (l launch) attempt(ctx context.Context, secure bool) (_ *process, err error
 	cmd.Env = append(cmd.Env, "PLUGIN_CLIENT_CERT="+certificate)
 	greeting := make(chan string, 1)
 	greeted := false
-	cmd.Stderr = &lines{each: p.output.add}
-	cmd.Stdout = &lines{each: func(line string) {
+	cmd.Stderr = &proc.Lines{Each: p.output.add}
+	cmd.Stdout = &proc.Lines{Each: func(line string) {
 		if greeted {
 			p.output.add(line)
 			return
@@ -213,7 +213,7 @@ func (p *process) connect(ctx context.Context, greeting string, identity *tls.Ce
 // drainStdio reads what the provider prints once it serves. Unread, that would block it.
 func (p *process) drainStdio() {
 	stream, err := p.send(context.Background(), "/plugin.GRPCStdio/StreamStdio", true, nil)
-	printed := &lines{each: p.output.add}
+	printed := &proc.Lines{Each: p.output.add}
 	for err == nil {
 		var message []byte
 		err = stream.RecvMsg(&message)
