@@ -82,7 +82,7 @@ func Encode(current *state.State, stack Stack, codec value.Codec, engineVersion 
 	}
 	doc := document{Version: plainVersion, Deployment: out}
 	for _, record := range current.Ordered() {
-		stored, err := record.Store(codec)
+		stored, err := withMappings(record).Store(codec)
 		if err != nil {
 			return nil, err
 		}

@@ -107,20 +107,10 @@ func (b *Backup) entry(codec value.Codec) (state.Entry, error) {
 			return entry, err
 		}
 		if record.IsProvider() && record.Package.Source == "" {
-			name, version := urn.Package(record.Type), record.Inputs.Get("version").Text()
-			record.Package.Source, record.Package.Version, record.Package.AskedVersion = "pulumi:"+name, version, version
-			internal := record.Inputs.Get("__internal")
-			record.Package.DownloadURL = internal.Get("pluginDownloadURL").Text()
-			if parameter := internal.Get("parameterization").Text(); parameter != "" {
-				plugin := &record.Package.Plugin
-				plugin.Base, plugin.BaseVersion, plugin.Parameter = internal.Get("name").Text(), internal.Get("version").Text(), parameter
-			}
-			if mappings := internal.Get("envVarMappings"); mappings.Len() > 0 {
-				record.Package.EnvVarMappings = map[string]string{}
-				for _, mapping := range mappings.Fields() {
-					record.Package.EnvVarMappings[mapping.Key] = mapping.Value.Text()
-				}
-			}
+			identify(record)
+		}
+		if record.IsProvider() {
+			liftMappings(record)
 		}
 		entry.Put = append(entry.Put, record)
 	}

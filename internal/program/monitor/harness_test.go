@@ -37,6 +37,7 @@ type fake struct {
 	call       program.Call
 	reports    diag.List
 	transforms []program.Transform
+	onInvoke   program.InvokeTransform
 	hooks      []program.Hook
 	finished   bool
 }
@@ -60,6 +61,8 @@ func (f *fake) Finish(context.Context)   { f.locked(func() { f.finished = true }
 func (f *fake) AddTransform(t program.Transform) {
 	f.locked(func() { f.transforms = append(f.transforms, t) })
 }
+
+func (f *fake) AddInvokeTransform(t program.InvokeTransform) { f.locked(func() { f.onInvoke = t }) }
 
 func (f *fake) AddHook(hook program.Hook) error {
 	f.locked(func() { f.hooks = append(f.hooks, hook) })

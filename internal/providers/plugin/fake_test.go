@@ -147,7 +147,7 @@ func (f *fake) pkg(t *testing.T, options Options) *pluginPackage {
 
 func (f *fake) start(t *testing.T, pkg providers.Package, stackConfig string) providers.Provider {
 	t.Helper()
-	started, err := pkg.Start(t.Context(), providers.StartOptions{Project: "app", Stack: "dev", Config: parse(stackConfig), Log: func(d diag.Diagnostic) {
+	started, err := pkg.Start(t.Context(), providers.StartOptions{Project: "app", Stack: "dev", Config: parse(stackConfig), ID: func() string { return "p-1" }, Log: func(d diag.Diagnostic) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.logged = append(f.logged, d.Message)

@@ -86,6 +86,12 @@ func TestConfigIsRecordedAsByPulumi(t *testing.T) {
 	must(t, p.Configure(t.Context(), planned.Config))
 	configured := last[*pulumirpc.ConfigureRequest](f, "Configure")
 	sent(t, configured.GetArgs(), `{"region":"eu","retries":"3","tags":"!{\"a\":\"b\"}","version":"1.2.3"}`)
+	if configured.GetId() != "p-1" || configured.GetUrn() != string(providerURN) {
+		t.Errorf("it was configured as %s::%s", configured.GetUrn(), configured.GetId())
+	}
+	explicit, err := f.start(t, pkg, `{}`).PlanConfig(t.Context(), providers.ConfigRequest{URN: "urn:pulumi:dev::app::pulumi:providers:fake::own", Config: value.Map()})
+	must(t, err)
+	is(t, explicit.Config.Get("version"), `"0.9.0"`)
 	variables := configured.GetVariables() //nolint:staticcheck // many plugins read only these
 	if !maps.Equal(variables, map[string]string{"fake:config:region": "eu", "fake:config:retries": "3", "fake:config:tags": `{"a":"b"}`}) {
 		t.Errorf("its variables are %v", variables)
