@@ -49,6 +49,28 @@ outputs:
 	u.try("preview").exits(1).says("Pulumi.yaml:7", `"team"`)
 }
 
+func TestYAMLComponentDeclaresItsOwnPackages(t *testing.T) {
+	u := yamlLoginsUser(t)
+	u.write("teams/PulumiPlugin.yaml", `name: teams
+runtime: yaml
+packages: {logins: ../logins}
+components:
+  Team:
+    resources:
+      lead: {type: logins:Login, properties: {team: platform}}
+    outputs:
+      lead: ${lead.username}
+`)
+	u.write("Pulumi.yaml", "name: app\nruntime: yaml\npackages: {teams: ./teams}\nresources:\n  core: {type: teams:Team}\noutputs:\n  lead: ${core.lead}\n")
+	if got := u.run("up", "--yes"); strings.Contains(got.stdout+got.stderr, "PulumiPlugin.yaml") {
+		t.Errorf("it has something to say of the manifest:\n%s%s", got.stdout, got.stderr)
+	}
+	if lead := u.output("lead"); !strings.HasPrefix(lead, "platform-") {
+		t.Errorf("the lead is %q", lead)
+	}
+	u.run("destroy", "--yes")
+}
+
 func TestYAMLComponentTakesOverUnprefixedChildren(t *testing.T) {
 	u := yamlLoginsUser(t)
 	u.write("Pulumi.yaml", usesYAMLLogins+"resources:\n  admin: {type: logins:Login, properties: {team: a}}\n")

@@ -103,9 +103,9 @@ func (p *parser) checkPackageKeys(document *yamldoc.Node) {
 		case slices.Contains(known, field.Key), field.Value.IsNull(), strings.HasPrefix(field.Key, "x-"), strings.HasPrefix(field.Key, "."):
 		case field.Key == "config", slices.Contains(programKeys, field.Key):
 			p.report(diag.Errorf(field.KeyPos, "%q cannot be at the top of a package's file", field.Key).WithHint("Move it into a component."))
+		case field.Key == "packages" && filepath.Base(document.Pos.File) == pluginFile: // the catalog reads them
 		case field.Key == "packages":
-			p.report(diag.Warningf(field.KeyPos, "a component uses the packages of the project, not these").
-				WithHint("Declare them under packages in the project file."))
+			p.report(diag.Errorf(field.KeyPos, "packages cannot be declared in this file").WithHint("Move them to %s.", pluginFile))
 		case !field.Value.Anchored:
 			p.report(diag.Warningf(field.KeyPos, "unknown key %q", field.Key).WithHint("%s", diag.Suggest(field.Key, known)))
 		}
