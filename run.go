@@ -297,7 +297,7 @@ func (s *Stack) runConfig(runsProgram bool, keyErr error) (value.Value, diag.Lis
 		cipher = secret.Locked
 	}
 	settings, unresolved := config.Resolve(s.project, s.config, cipher)
-	problems := slices.Concat(s.project.Problems, diag.From(keyErr))
+	problems := slices.Concat(s.project.Problems, s.rules().problems, diag.From(keyErr))
 	if runsProgram {
 		// Without a program, only providers' config matters, and the engine checks that.
 		problems = append(problems, unresolved...)
@@ -332,14 +332,14 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 	if options.Refresh != nil {
 		refresh = *options.Refresh
 	}
-	return engine.Options{
+	return s.guarded(engine.Options{
 		Kind: kind, Organization: organization, Project: s.Project(), Stack: s.Name(), Config: settings, Loader: loader,
 		Dir: s.project.ProgramDir, Env: w.options.Env, Verbose: w.options.Verbose,
 		Selection: options.selection(), Binding: options.binding(), Reconfirm: options.Reconfirm,
 		Parallel: options.Parallel, Refresh: refresh, AcceptMissing: options.AcceptMissing, RunProgram: options.RunProgram,
 		Opaque: s.project.Runtime.Name != "yaml" || options.Client != "",
 		Events: w.emit, Secrets: &secret.Set{}, Abort: options.Abort,
-	}
+	})
 }
 
 // withEngine gives work an engine for provider calls that run no program, and masks the

@@ -31,6 +31,7 @@ type Stack struct {
 	config      *config.File
 	configPath  string
 	namedConfig bool
+	compiled    *compiledRules
 }
 
 // Name is the stack's name within its project.

@@ -51,8 +51,11 @@ func (r *run) judge(step *event.Step) diag.List {
 		return nil
 	}
 	problems := r.Rules(step, r.preview)
-	for i := range problems {
-		problems[i].URN = cmp.Or(problems[i].URN, step.URN)
+	for i, problem := range problems {
+		if problem.Pos == (diag.Pos{}) { // one with a place of its own is about a rule
+			problem.URN = cmp.Or(problem.URN, step.URN)
+			problems[i] = locked(r, func() *declaration { return r.declared[step.URN] }).place(problem)
+		}
 	}
 	return problems
 }

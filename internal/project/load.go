@@ -12,7 +12,7 @@ import (
 
 var knownKeys = []string{
 	"name", "runtime", "description", "main", "config", "stackConfigDir", "backend", "options", "packages",
-	"plugins", "requiredPulumiVersion",
+	"plugins", "requiredPulumiVersion", "unordered", "rules",
 	// Metadata.
 	"author", "license", "website", "template",
 	// The YAML runtime reads these.
@@ -42,6 +42,8 @@ func load(file string) (*Project, error) {
 	l.Description = l.text(document.Get("description"), "description")
 	l.Packages = l.packages(document.Get("packages"))
 	l.Plugins = l.plugins(document.Get("plugins"))
+	l.Unordered = l.unordered(document.Get("unordered"))
+	l.Rules = l.rules(document.Get("rules"), false)
 	for _, field := range document.Fields {
 		l.checkKey(field)
 	}

@@ -32,6 +32,8 @@ type Project struct {
 	Config                 []ConfigDecl
 	Packages               map[string]Package
 	Plugins                []LocalPlugin
+	Unordered              []Unordered
+	Rules                  []Rule
 	// Document is the whole file.
 	Document *yamldoc.Node
 	// Problems holds everything that is wrong with the file. With an error among them, other
