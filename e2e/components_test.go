@@ -51,6 +51,32 @@ func TestPythonComponentFromYAML(t *testing.T) {
 	u.try("preview").exits(1).says("Pulumi.yaml:12", "teem", "team")
 }
 
+func TestAnApplyThatFailsInAPythonComponentDeletesNothing(t *testing.T) {
+	u := example(t, "components")
+	linkInstalled(u, "logins/venv", testenv.PythonEnv(t))
+	u.write("Pulumi.yaml", "name: app\nruntime: yaml\npackages: {logins: ./logins}\nresources: {admin: {type: 'logins:index:Login'}}\n")
+	u.write("logins/__main__.py", `import asyncio, typing, pulumi, pulumi_random as random
+from pulumi.provider.experimental import component_provider_host
+
+class Args(typing.TypedDict):
+    pass
+
+class Login(pulumi.ComponentResource):
+    def __init__(self, name: str, args: Args, opts: typing.Optional[pulumi.ResourceOptions] = None):
+        super().__init__("logins:index:Login", name, {}, opts)
+        async def later(_):
+            await asyncio.sleep(0.2)
+            random.RandomPet("late", opts=pulumi.ResourceOptions(parent=self))
+        self.urn.apply(later)
+
+component_provider_host(name="logins", components=[Login])
+`)
+	u.run("up", "--yes", "--skip-preview")
+	u.edit("logins/__main__.py", "await asyncio.sleep(0.2)", `raise ValueError("no luck")`)
+	u.try("up", "--yes", "--skip-preview").exits(1).says("no luck")
+	u.run("stack", "export").says("RandomPet::late")
+}
+
 func TestPythonComponentFromTypeScript(t *testing.T) {
 	u := example(t, "components")
 	linkInstalled(u, "logins/venv", testenv.PythonEnv(t))

@@ -163,10 +163,27 @@ def run_program(entry: str, settings: dict[str, Any]) -> int:
     return REPORTED
 
 
+def await_applies() -> None:
+    """Makes a component wait for its applies, as a program does.
+
+    The SDK drops the exception of one that no output uses, and the children that it did not reach would be deleted.
+    """
+    server, settings = importlib.import_module("pulumi.provider.server"), importlib.import_module("pulumi.runtime.settings")
+    wait = getattr(server, "wait_for_rpcs", None)
+
+    async def wait_for_all(await_all_outstanding_tasks: bool = True) -> None:
+        # Releases that keep no set of outputs for each request would wait for the server's own tasks.
+        await wait(await_all_outstanding_tasks or isinstance(getattr(settings.SETTINGS, "outputs", None), set))
+
+    if wait:
+        server.wait_for_rpcs = wait_for_all
+
+
 def serve(kind: str, target: str, args: list[str]) -> int:
     sdk_folder()
     sys.argv = [target, *args]
     try:
+        await_applies()
         if kind == "folder":
             runpy.run_path(target, run_name="__main__")
         else:
