@@ -7,7 +7,6 @@ package diff
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/value"
@@ -27,13 +26,16 @@ const (
 	EditSet  // Changes are elements
 	EditJSON // the strings hold JSON; Changes has its difference, or nothing if only the spelling differs
 	EditText // the strings differ in Lines
+	EditYAML // the strings hold YAML; Changes has its difference
+	EditLine // the strings are one long line each; Lines are its pieces
+	Reorder  // elements of a list that may be a set have moved, as Order says; Changes are any other changes to elements
 )
 
 // Change is a node of the tree of differences.
 type Change struct {
 	Op Op
 	// Path leads to the node. An element has its index in the new list, unless it is removed.
-	// Below an EditJSON, the path goes on into the document.
+	// Below an EditJSON or an EditYAML, the path goes on into the document.
 	Path value.Path
 	// From is the index in the old list of an element that is not added.
 	From int
@@ -43,9 +45,12 @@ type Change struct {
 	Before, After value.Value
 	Changes       []*Change
 	Lines         []Line
+	// Order gives, for each element of a Reorder's new list, its old index, or -1 if it is added.
+	Order []int
 }
 
-// Line is one line of an EditText, without its newline. Its Op is Same, Add or Remove.
+// Line is one line of an EditText, without its newline, or one piece of an EditLine. Its Op is
+// Same, Add or Remove.
 type Line struct {
 	Op   Op
 	Text string
@@ -54,15 +59,20 @@ type Line struct {
 // Compute compares two values that shape, which may be nil, describes. The result's Op is
 // Same if nothing differs. A null compared with a map counts as an empty map.
 func Compute(before, after value.Value, shape *schema.Type) *Change {
-	if before.IsNull() && after.Kind() == value.KindMap {
-		before = value.Map().MarkedLike(before)
-	} else if after.IsNull() && before.Kind() == value.KindMap {
-		after = value.Map().MarkedLike(after)
-	}
 	var b builder
-	was, now := b.build(before, shape), b.build(after, shape)
+	was, now := b.buildRoots(before, after, shape)
 	b.markTwins(was, now)
 	return compare(was, now, nil)
+}
+
+// Equal reports whether Compute would find nothing, without the work of saying what differs.
+func Equal(before, after value.Value, shape *schema.Type) bool {
+	if before.Equal(after) && !after.ContainsUnknown() {
+		return true
+	}
+	var b builder
+	was, now := b.buildRoots(before, after, shape)
+	return was.id == now.id
 }
 
 func compare(was, now *node, path value.Path) *Change {
@@ -74,10 +84,8 @@ func compare(was, now *node, path value.Path) *Change {
 	case secret || kind != was.value.Kind():
 	case kind == value.KindMap:
 		c.Op, c.Changes = EditMap, compareMaps(was, now, path)
-	case kind == value.KindList && now.unordered:
-		c.Op, c.Changes = EditSet, compareSets(was.parts, now.parts, path)
 	case kind == value.KindList:
-		c.Op, c.Changes = EditList, compareLists(was.parts, now.parts, path)
+		c.compareElements(was.parts, now.parts, now.order)
 	case kind == value.KindString:
 		c.compareStrings()
 	}
@@ -111,34 +119,71 @@ func compareMaps(was, now *node, path value.Path) (changes []*Change) {
 	return changes
 }
 
-func compareSets(was, now []*node, path value.Path) (changes []*Change) {
-	kept, matched := make([]bool, len(was)), make([]bool, len(now))
-	for _, m := range matchEqual(ids(was), ids(now)) {
-		kept[m.was], matched[m.now] = true, true
+func (c *Change) compareElements(was, now []*node, order ordering) {
+	if order == unordered {
+		c.Op, c.Changes = EditSet, comparePaired(was, now, pair(was, now, matchEqual(ids(was), ids(now))), c.Path)
+		return
 	}
-	if edits := matchSimilar(was, now, kept, matched); len(edits) > 0 {
-		labels := newLabeller(was)
-		for _, m := range edits {
-			kept[m.was], matched[m.now] = true, true
-			c := compare(was[m.was], now[m.now], path.Index(m.now))
-			c.From, c.Label = m.was, labels.label(was[m.was], now[m.now])
-			changes = append(changes, c)
+	aligned := align(ids(was), ids(now))
+	if order == undeclared {
+		// Of equal elements, the alignment picks those that need not move.
+		equal := matchEqual(ids(was), ids(now))
+		if len(equal) == len(aligned) {
+			equal = aligned
 		}
+		if from := pair(was, now, equal); !slices.IsSorted(slices.DeleteFunc(slices.Clone(from), func(i int) bool { return i < 0 })) {
+			c.Op, c.Order, c.Changes = Reorder, from, comparePaired(was, now, from, c.Path)
+			return
+		}
+	}
+	c.Op, c.Changes = EditList, compareLists(was, now, aligned, c.Path)
+}
+
+// pair gives, for each new element, the index of the old one that it equals or resembles, or -1.
+func pair(was, now []*node, equal []match) []int {
+	from := slices.Repeat([]int{-1}, len(now))
+	wasTaken, nowTaken := make([]bool, len(was)), make([]bool, len(now))
+	for _, m := range equal {
+		from[m.now], wasTaken[m.was], nowTaken[m.now] = m.was, true, true
+	}
+	for _, m := range matchSimilar(was, now, wasTaken, nowTaken) {
+		from[m.now] = m.was
+	}
+	return from
+}
+
+// comparePaired lists the edited elements, then the removed ones, then the added ones.
+func comparePaired(was, now []*node, from []int, path value.Path) (changes []*Change) {
+	kept := make([]bool, len(was))
+	var labels labeller
+	for j, i := range from {
+		if i < 0 {
+			continue
+		}
+		if kept[i] = true; was[i].id == now[j].id {
+			continue
+		}
+		if labels == nil {
+			labels = newLabeller(was)
+		}
+		c := compare(was[i], now[j], path.Index(j))
+		c.From, c.Label = i, labels.label(was[i], now[j])
+		changes = append(changes, c)
 	}
 	for i, element := range was {
 		if !kept[i] {
 			changes = append(changes, removed(element, path.Index(i)))
 		}
 	}
-	for i, element := range now {
-		if !matched[i] {
-			changes = append(changes, added(element, path.Index(i)))
+	for j, element := range now {
+		if from[j] < 0 {
+			changes = append(changes, added(element, path.Index(j)))
 		}
 	}
 	return changes
 }
 
-func compareLists(was, now []*node, path value.Path) (changes []*Change) {
+func compareLists(was, now []*node, aligned []match, path value.Path) (changes []*Change) {
 	edit := func(i, j int) {
 		if c := compare(was[i], now[j], path.Index(j)); c.Op != Same {
 			c.From = i
@@ -165,69 +210,6 @@ func compareLists(was, now []*node, path value.Path) (changes []*Change) {
 		similar := inOrder(matchSimilar(a, b, make([]bool, len(a)), make([]bool, len(b))))
 		walk(from, to, similar, unrelated, func(m match) { edit(m.was, m.now) })
 	}
-	walk(match{}, match{len(was), len(now)}, align(ids(was), ids(now)), unequal, func(match) {})
+	walk(match{}, match{len(was), len(now)}, aligned, unequal, func(match) {})
 	return changes
-}
-
-func (c *Change) compareStrings() {
-	before, after := c.Before.Text(), c.After.Text()
-	if a, ok := document(before); ok {
-		if b, ok := document(after); ok {
-			c.Op = EditJSON
-			literal := builder{literal: true}
-			if inner := compare(literal.build(a, nil), literal.build(b, nil), c.Path); inner.Op != Same {
-				c.Changes = []*Change{inner}
-			}
-			return
-		}
-	}
-	if isMultiline(before) || isMultiline(after) {
-		c.Op, c.Lines = EditText, compareLines(strings.Split(before, "\n"), strings.Split(after, "\n"))
-	}
-}
-
-// maxDocumentDepth keeps the cost of paths into a document small; deeper ones compare as text.
-const maxDocumentDepth = 100
-
-// document parses text that holds a JSON object or array.
-func document(text string) (value.Value, bool) {
-	text = strings.TrimSpace(text)
-	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
-		return value.Null(), false
-	}
-	v, err := value.ParseJSON([]byte(text))
-	return v, err == nil && depth(v) <= maxDocumentDepth
-}
-
-func depth(v value.Value) (deepest int) {
-	for _, item := range v.Items() {
-		deepest = max(deepest, depth(item))
-	}
-	for _, field := range v.Fields() {
-		deepest = max(deepest, depth(field.Value))
-	}
-	return deepest + 1
-}
-
-func isMultiline(text string) bool { return strings.Contains(strings.TrimSuffix(text, "\n"), "\n") }
-
-func compareLines(was, now []string) (lines []Line) {
-	var table interner
-	number := func(texts []string) []int {
-		numbers := make([]int, len(texts))
-		for i, text := range texts {
-			numbers[i] = table.id([]byte(text))
-		}
-		return numbers
-	}
-	emit := func(op Op, texts ...string) {
-		for _, text := range texts {
-			lines = append(lines, Line{op, text})
-		}
-	}
-	walk(match{}, match{len(was), len(now)}, align(number(was), number(now)), func(from, to match) {
-		emit(Remove, was[from.was:to.was]...)
-		emit(Add, now[from.now:to.now]...)
-	}, func(m match) { emit(Same, was[m.was]) })
-	return lines
 }

@@ -13,14 +13,23 @@ import (
 // node is a value made ready for comparing: two nodes of one builder have the same content
 // exactly if they have the same id.
 type node struct {
-	id        int
-	key       string // in the parent map
-	value     value.Value
-	parts     []*node
-	unordered bool
+	id    int
+	key   string // in the parent map
+	value value.Value
+	parts []*node
+	order ordering // of a list
 	// secretNulls are the keys of dropped entries whose marks the other side must get.
 	secretNulls []string
 }
+
+// ordering is what the order of a list's elements means.
+type ordering uint8
+
+const (
+	ordered ordering = iota
+	unordered
+	undeclared // no schema says
+)
 
 // interner gives equal bytes equal numbers.
 type interner struct {
@@ -53,11 +62,40 @@ type builder struct {
 	scratch   []byte
 }
 
+// buildRoots builds two whole values. At the top, every key that starts with two underscores and
+// that shape does not know is a provider's own.
+func (b *builder) buildRoots(before, after value.Value, shape *schema.Type) (was, now *node) {
+	root := func(v, other value.Value) *node {
+		if v.IsNull() && other.Kind() == value.KindMap {
+			v = value.Map().MarkedLike(v)
+		}
+		for _, field := range v.Fields() {
+			if strings.HasPrefix(field.Key, "__") && shape.Property(field.Key) == nil && (shape == nil || shape.Kind != schema.Map) {
+				v = v.Without(field.Key)
+			}
+		}
+		return b.build(v, shape)
+	}
+	return root(before, after), root(after, before)
+}
+
+func (b *builder) orderOf(list *schema.Type) ordering {
+	switch {
+	case b.literal:
+		return ordered
+	case list == nil || list.Kind == schema.Any:
+		return undeclared
+	case list.Kind == schema.Set:
+		return unordered
+	}
+	return ordered
+}
+
 func (b *builder) build(v value.Value, shape *schema.Type) *node {
 	n := &node{value: v}
 	switch v.Kind() {
 	case value.KindList:
-		n.unordered = shape != nil && shape.Kind == schema.Set
+		n.order = b.orderOf(shape)
 		n.parts = make([]*node, v.Len())
 		for i, item := range v.Items() {
 			n.parts[i] = b.build(item, elementShape(shape))
@@ -66,7 +104,7 @@ func (b *builder) build(v value.Value, shape *schema.Type) *node {
 	case value.KindMap:
 		n.parts = make([]*node, 0, v.Len())
 		for _, field := range v.Fields() {
-			if b.literal || (!field.Value.IsNull() && !isBookkeeping(field.Key, shape)) {
+			if b.literal || (!field.Value.IsNull() && !isBookkeeping(field.Key)) {
 				part := b.build(field.Value, entryShape(shape, field.Key))
 				part.key = field.Key
 				n.parts = append(n.parts, part)
@@ -106,7 +144,7 @@ func (b *builder) identify(n *node) int {
 	switch kind := v.Kind(); {
 	case kind == value.KindList:
 		elements := ids(n.parts)
-		if n.unordered {
+		if n.order == unordered {
 			slices.Sort(elements)
 		}
 		for _, id := range elements {
@@ -132,13 +170,8 @@ func (b *builder) identify(n *node) int {
 	return b.id(content)
 }
 
-// isBookkeeping spares the keys of what is known to be the user's own map.
-func isBookkeeping(key string, parent *schema.Type) bool {
-	if parent != nil && parent.Kind == schema.Map {
-		return key == "__defaults" || key == "__meta"
-	}
-	return strings.HasPrefix(key, "__") && parent.Property(key) == nil
-}
+// isBookkeeping matches the keys that providers add at any depth.
+func isBookkeeping(key string) bool { return key == "__defaults" || key == "__meta" }
 
 func elementShape(list *schema.Type) *schema.Type {
 	if list == nil || list.Single {

@@ -49,7 +49,16 @@ func drawValue(t *rapid.T, depth int) value.Value {
 	return rapid.SampledFrom([]value.Value{
 		value.Int(1), value.Int(2), value.Bool(true), value.String("x"), value.String("a\nb\nc"), value.String("b\nc\nd\n"),
 		value.String(`{"a":[1,2],"b":null}`), value.String(`{"a":[2]}`), value.String(`[3]`),
+		value.String(yamlOf(value.List(value.Int(1), value.Int(2)))), value.String(yamlOf(value.List(value.Int(3), value.Int(2), value.Int(1)))), value.String(strings.Repeat("é w ", 40)), value.String(strings.Repeat("é v w ", 30)),
 	}).Draw(t, "leaf")
+}
+
+// yamlOf writes a list of numbers.
+func yamlOf(list value.Value) (text string) {
+	for _, item := range list.Items() {
+		text += "- " + item.Text() + "\n"
+	}
+	return text
 }
 
 func mutate(t *rapid.T, v value.Value) value.Value {
@@ -106,6 +115,35 @@ func apply(old value.Value, c *Change) value.Value {
 			}
 		}
 		return value.List(items...)
+	case Reorder:
+		items := make([]value.Value, len(c.Order))
+		for j, i := range c.Order {
+			if i >= 0 {
+				items[j] = old.Items()[i]
+			}
+		}
+		for _, part := range c.Changes {
+			if at := last(part).Index; part.Op != Remove {
+				items[at] = apply(items[at], part)
+			}
+		}
+		return value.List(items...)
+	case EditYAML:
+		parsed, _ := parseYAML(old.Text())
+		return value.String(yamlOf(apply(parsed.documents[0], c.Changes[0])))
+	case EditLine:
+		text, rest := "", old.Text()
+		for _, piece := range c.Lines {
+			switch piece.Op {
+			case Add:
+				text += piece.Text
+			case Same:
+				text, rest = text+rest[:len(piece.Text)], rest[len(piece.Text):]
+			default:
+				rest = rest[len(piece.Text):]
+			}
+		}
+		return value.String(text + rest)
 	case EditJSON:
 		parsed, _ := document(old.Text())
 		return value.String(apply(parsed, c.Changes[0]).String())
@@ -150,6 +188,12 @@ func TestAnyPermutationOfASetIsNoChange(t *testing.T) {
 		if c := Compute(before, after, uniform(schema.Set)); c.Op != Same {
 			t.Fatalf("%s and %s differ: %v", before, after, leaves(c))
 		}
+		if got := Arrange(before, after, uniform(schema.Set)); !got.Equal(after) {
+			t.Fatalf("%s arranged like %s is %s", before, after, got)
+		}
+		if c := Compute(before, value.List(rapid.Permutation(before.Items()).Draw(t, "top")...), nil); (c.Op != Same && c.Op != Reorder) || c.Changes != nil {
+			t.Fatalf("with no schema, a permutation of %s gives %v", before, leaves(c))
+		}
 	})
 }
 
@@ -157,8 +201,13 @@ func TestADiffAppliedToTheOldValueGivesTheNew(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before := value.List(drawValue(t, 3), drawValue(t, 3), drawValue(t, 2))
 		after := mutate(t, before)
-		if got := apply(before, Compute(before, after, nil)); !got.Equal(after) {
-			t.Fatalf("as lists: %s became %s, want %s", before, got, after)
+		for _, shape := range []*schema.Type{nil, uniform(schema.List)} {
+			if got := apply(before, Compute(before, after, shape)); !got.Equal(after) || Equal(before, after, shape) != before.Equal(after) {
+				t.Fatalf("as lists: %s became %s, want %s", before, got, after)
+			}
+		}
+		if got := Arrange(before, after, uniform(schema.Set)); !sorted(got).Equal(sorted(before)) {
+			t.Fatalf("arranging %s made it %s", before, got)
 		}
 		if got := apply(before, Compute(before, after, uniform(schema.Set))); !sorted(got).Equal(sorted(after)) {
 			t.Fatalf("as sets: %s became %s, want %s", before, got, after)
@@ -166,9 +215,22 @@ func TestADiffAppliedToTheOldValueGivesTheNew(t *testing.T) {
 	})
 }
 
+func TestTheDiffOfALongLineGivesTheNewLine(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		line := rapid.SliceOfN(rapid.SampledFrom([]string{"é", "è", " ", "\xff", strings.Repeat("ab", 20)}), 0, 8)
+		draw := func() value.Value {
+			return value.String(strings.Join(line.Draw(t, "head"), "") + strings.Repeat("x", longLine+1) + strings.Join(line.Draw(t, "tail"), ""))
+		}
+		before, after := draw(), draw()
+		if c := Compute(before, after, nil); !apply(before, c).Equal(after) {
+			t.Fatalf("got the pieces %v", c.Lines)
+		}
+	})
+}
+
 func TestListsTooDifferentToAlignExactlyStillApply(t *testing.T) {
-	before, after := rules(2 * maxEdits)
-	if !apply(before, Compute(before, after, nil)).Equal(after) {
+	before, after := rules(2*maxEdits, 10)
+	if !apply(before, Compute(before, after, uniform(schema.List))).Equal(after) {
 		t.Error("the diff does not lead to the new value")
 	}
 }

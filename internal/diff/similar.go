@@ -32,9 +32,10 @@ func matchSimilar(was, now []*node, wasTaken, nowTaken []bool) (matches []match)
 	}
 	index := map[uint64]*holders{}
 	wanted := make([][]trait, len(now))
+	unsettled := unknownKeys(now)
 	for j, element := range now {
 		if !nowTaken[j] {
-			wanted[j] = appendTraits(nil, element)
+			wanted[j] = appendTraits(make([]trait, 0, 2*len(element.parts)+2), element, unsettled)
 		}
 		for _, t := range wanted[j] {
 			if index[t.hash] == nil {
@@ -44,7 +45,7 @@ func matchSimilar(was, now []*node, wasTaken, nowTaken []bool) (matches []match)
 	}
 	var traits []trait
 	for i, element := range was {
-		traits = appendTraits(traits[:0], element)
+		traits = appendTraits(traits[:0], element, unsettled)
 		for _, t := range traits {
 			if h := index[t.hash]; h != nil {
 				if h.all++; !wasTaken[i] && len(h.free) <= maxCandidates {
@@ -59,8 +60,9 @@ func matchSimilar(was, now []*node, wasTaken, nowTaken []bool) (matches []match)
 		score float64
 	}
 	var candidates []candidate
+	scores := map[int]float64{}
 	for j := range now {
-		scores := map[int]float64{}
+		clear(scores)
 		for _, t := range wanted[j] {
 			if h := index[t.hash]; len(h.free) <= maxCandidates {
 				for _, i := range h.free {
@@ -86,24 +88,43 @@ func matchSimilar(was, now []*node, wasTaken, nowTaken []bool) (matches []match)
 	return matches
 }
 
-// appendTraits gives each field, and the whole map with any one field left out.
-func appendTraits(traits []trait, element *node) []trait {
+// unknownKeys are the fields that are unknown in some element, as computed ones are in a plan.
+func unknownKeys(elements []*node) map[string]bool {
+	keys := map[string]bool{}
+	for _, element := range elements {
+		for _, field := range element.parts {
+			if field.value.IsUnknown() {
+				keys[field.key] = true
+			}
+		}
+	}
+	return keys
+}
+
+// appendTraits gives each field, the whole map with any one field left out, and the whole map
+// without its unsettled fields.
+func appendTraits(traits []trait, element *node, unsettled map[string]bool) []trait {
 	if element.value.Kind() != value.KindMap || element.value.IsSecret() {
 		return traits
 	}
 	first := len(traits)
-	var whole uint64
+	var whole, settled uint64
 	for _, field := range element.parts {
 		t := trait{fieldHash(field), 1}
 		if field.value.Kind() == value.KindBool {
 			t.weight = 0.1
 		}
-		whole += t.hash
+		if whole += t.hash; !unsettled[field.key] {
+			settled += t.hash
+		}
 		traits = append(traits, t)
 	}
 	const rest = 0.4
 	for i := range element.parts {
 		traits = append(traits, trait{^(whole - traits[first+i].hash), rest})
+	}
+	if len(unsettled) > 0 {
+		traits = append(traits, trait{-settled, 1})
 	}
 	return append(traits, trait{^whole, rest})
 }

@@ -1,11 +1,9 @@
 package render
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/diff"
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/schema"
@@ -16,10 +14,12 @@ import (
 type change struct {
 	*diff.Change
 	name string
-	// property is the path that the provider knows: it stops at a string that holds JSON.
-	property value.Path
-	inJSON   bool
-	forces   bool
+	// property is the path that the provider knows: it stops at a string that holds a document.
+	property   value.Path
+	inDocument bool
+	forces     bool
+	// causes say what happens to the resources that the new value comes from.
+	causes []string
 }
 
 // comparison is what differs in one resource, or in the stack's outputs.
@@ -41,7 +41,52 @@ func compareStep(s *event.Step, showSecrets bool) *comparison {
 	for i, ch := range c.changes {
 		c.changes[i].forces = slices.ContainsFunc(s.ReplacePaths, ch.touches)
 	}
+	for _, cause := range s.Causes {
+		c.attribute(cause)
+	}
 	return c
+}
+
+// attribute gives a cause to the changes at its path: if some of them bring in its value, to those alone.
+func (c *comparison) attribute(cause event.Cause) {
+	var near, exact []*change
+	for i := range c.changes {
+		if ch := &c.changes[i]; ch.touches(cause.Path) && ch.Op != diff.Reorder {
+			if near = append(near, ch); brings(ch.After, cause.Value) {
+				exact = append(exact, ch)
+			}
+		}
+	}
+	if len(exact) == 0 {
+		exact = near
+	}
+	for _, ch := range exact {
+		if len(ch.causes) <= maxCauses && !slices.Contains(ch.causes, cause.Reason) {
+			ch.causes = append(ch.causes, cause.Reason)
+		}
+	}
+}
+
+func brings(whole, part value.Value) bool {
+	if part.ContainsUnknown() {
+		return whole.ContainsUnknown()
+	}
+	for node := range whole.Nodes() {
+		if node.Equal(part) {
+			return true
+		}
+	}
+	return false
+}
+
+// maxCauses is how many causes of one change are named.
+const maxCauses = 3
+
+func (c change) cause() string {
+	if len(c.causes) > maxCauses {
+		return strings.Join(c.causes[:maxCauses], ", ") + ", and more"
+	}
+	return strings.Join(c.causes, ", ")
 }
 
 func (c change) touches(path value.Path) bool {
@@ -50,7 +95,7 @@ func (c change) touches(path value.Path) bool {
 }
 
 func (c *comparison) flatten(parent change) {
-	if parent.Op != diff.Same && len(parent.Changes) == 0 {
+	if parent.Op == diff.Reorder || (parent.Op != diff.Same && len(parent.Changes) == 0) {
 		if parent.name == "" {
 			parent.name = "(all properties)"
 		}
@@ -58,7 +103,7 @@ func (c *comparison) flatten(parent change) {
 	}
 	for _, part := range parent.Changes {
 		child := change{Change: part, name: parent.name + segment(parent, part), property: part.Path}
-		if child.inJSON = parent.inJSON || parent.Op == diff.EditJSON; child.inJSON {
+		if child.inDocument = parent.inDocument || parent.Op == diff.EditJSON || parent.Op == diff.EditYAML; child.inDocument {
 			child.property = parent.property
 		}
 		c.flatten(child)
@@ -71,6 +116,8 @@ func segment(parent change, part *diff.Change) string {
 	switch {
 	case parent.Op == diff.EditJSON:
 		return "(json)"
+	case parent.Op == diff.EditYAML:
+		return "(yaml)"
 	case part.Label.Key != "":
 		return "[" + keyText(part.Label.Key) + "=" + hiddenPaths(nil).inline(part.Label.Value, nil) + "]"
 	case parent.Op == diff.EditSet && (part.Op == diff.Add || part.Op == diff.Remove):
@@ -117,6 +164,10 @@ func (c *comparison) lines(ch change, brief bool, p painter) []string {
 		lines = show(ch.Before)
 	case ch.Op == diff.EditJSON:
 		lines = []string{"(the same JSON, written differently)"}
+	case ch.Op == diff.Reorder:
+		lines = []string{"(reordered)"}
+	case ch.Op == diff.EditLine:
+		lines = []string{excerpt(ch.Lines, diff.Remove, p) + p.paint(dim, " => ") + excerpt(ch.Lines, diff.Add, p)}
 	case ch.Op == diff.EditText:
 		lines = append([]string{"|"}, textLines(ch.Lines, p)...)
 	default:
@@ -126,32 +177,15 @@ func (c *comparison) lines(ch change, brief bool, p painter) []string {
 	}
 	symbol, tint := diffLook(ch.Op)
 	lines[0] = p.paint(tint, symbol+" "+ch.name) + ": " + lines[0]
-	if ch.forces {
+	switch cause := Clean(ch.cause()); {
+	case ch.forces && cause != "":
+		lines[0] += "  " + p.paint(red, "# "+forcesText) + p.paint(dim, "; "+cause)
+	case ch.forces:
 		lines[0] += "  " + p.paint(red, "# "+forcesText)
+	case cause != "":
+		lines[0] += "  " + p.paint(dim, "# "+cause)
 	}
 	indent("  ", lines[1:])
-	return lines
-}
-
-const contextLines = 2
-
-func textLines(all []diff.Line, p painter) (lines []string) {
-	if last := len(all) - 1; all[last] == (diff.Line{Op: diff.Same}) {
-		all = all[:last] // both texts end in a newline
-	}
-	far := func(i int) bool {
-		return i >= 0 && i < len(all) && !slices.ContainsFunc(all[max(0, i-contextLines):min(len(all), i+contextLines+1)],
-			func(l diff.Line) bool { return l.Op != diff.Same })
-	}
-	skipped := 0
-	for i, line := range all {
-		if !far(i) || (!far(i-1) && !far(i+1)) {
-			symbol, tint := diffLook(line.Op)
-			lines = append(lines, p.paint(tint, symbol+" "+Clean(line.Text)))
-		} else if skipped++; !far(i + 1) {
-			lines, skipped = append(lines, p.paint(dim, fmt.Sprintf("  (%s)", diag.Count(skipped, "unchanged line")))), 0
-		}
-	}
 	return lines
 }
 

@@ -199,7 +199,7 @@ func (c *Converter) addDiff(m *stepMetadata, s *event.Step) {
 		changed = append(changed, ch.property)
 		path, kind := ch.property.String(), kindText(ch.Op)
 		// One index can lose an element and gain another.
-		if _, twice := m.DetailedDiff[path]; twice || ch.inJSON {
+		if _, twice := m.DetailedDiff[path]; twice || ch.inDocument {
 			kind = kindText(diff.Update)
 		}
 		if ch.forces {
@@ -236,8 +236,12 @@ func kindText(op diff.Op) string {
 
 func changesJSON(c *comparison) (changes []changeJSON) {
 	for _, ch := range c.changes {
-		entry := changeJSON{Path: ch.name, Kind: kindText(ch.Op), Hidden: c.hidden.cover(ch.Path), ForcesReplacement: ch.forces}
-		if !entry.Hidden {
+		entry := changeJSON{
+			Path: ch.name, Kind: kindText(ch.Op), Hidden: c.hidden.cover(ch.Path), ForcesReplacement: ch.forces,
+			Reordered: ch.Op == diff.Reorder, Cause: ch.cause(),
+		}
+		// Changed elements have entries of their own, in which secrets are matched up.
+		if !entry.Hidden && len(ch.Changes) == 0 {
 			entry.Before, entry.After = plainJSON(ch.Before), plainJSON(ch.After)
 		}
 		changes = append(changes, entry)

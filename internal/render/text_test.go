@@ -120,6 +120,19 @@ func TestDetails(t *testing.T) {
   - 6
   + six
     7`},
+		{"YAML", step(event.Update, "r", `{"m": "spec:\n  replicas: 2\n"}`, `{"m": "spec:\n  replicas: 3\n"}`), false, `
+~ m(yaml).spec.replicas: 2 => 3`},
+		{"long line", step(event.Update, "r", `{"c": "`+long+` --size 1 `+long+` a"}`, `{"c": "`+long+` --size 20 `+long+` b"}`), false, `
+~ c: …"xxxxxxxx --size 1 xxxxxxxxxxxxxxx"…"xxxxxxxxxxxxxxx a" => …"xxxxxxxx --size 20 xxxxxxxxxxxxxxx"…"xxxxxxxxxxxxxxx b"`},
+		{"causes", step(event.Replace, "r", `{"grants": ["a", "b"], "net": "n"}`, `{"grants": ["a", "b", "c", "?"], "net": "?"}`, forcedBy("net"), func(s *event.Step) {
+			s.Causes = []event.Cause{
+				{Path: value.KeyPath("net"), Value: value.Unknown(), Reason: "network is replaced"},
+				{Path: value.KeyPath("grants"), Value: value.Unknown(), Reason: "role is created"},
+			}
+		}), false, `
+~ net: "n" => (known after apply)  # forces replacement; network is replaced
++ grants[]: "c"
++ grants[]: (known after apply)  # role is created`},
 		{"hidden", step(event.Update, "r", `{"m": {"big": {"k": 1}}}`, `{"m": {"big": {"k": 2}}, "n": {"a": 1, "big": 3}}`, hide), true, `
 ~ m.big: [hidden]
 + n: {a: 1, big: [hidden]}`},

@@ -120,6 +120,8 @@ type changeJSON struct {
 	After             any    `json:"after,omitempty"`
 	Hidden            bool   `json:"hidden,omitempty"`
 	ForcesReplacement bool   `json:"forcesReplacement,omitempty"`
+	Reordered         bool   `json:"reordered,omitempty"`
+	Cause             string `json:"cause,omitempty"`
 }
 
 // stateJSON serves for an event's state and, with the fields from Dependencies on, a digest's.
