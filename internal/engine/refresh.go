@@ -34,6 +34,7 @@ type survey struct {
 type reading struct {
 	// now is nil for an object that is gone.
 	prior, now *state.Record
+	drift      sides
 	err        error
 }
 
@@ -168,7 +169,7 @@ func (r *run) conduct(surveys []*survey) error {
 					return
 				}
 				reading.err = r.call(func() (err error) {
-					reading.now, err = r.read(reading.prior, s.via)
+					reading.now, reading.drift, err = r.read(reading.prior, s.via)
 					return err
 				})
 			})
@@ -208,18 +209,20 @@ func (r *run) conduct(surveys []*survey) error {
 }
 
 // read returns a record as its object is now, or nil if that is gone.
-func (r *run) read(record *state.Record, via *instance) (*state.Record, error) {
+func (r *run) read(record *state.Record, via *instance) (*state.Record, sides, error) {
 	object, err := via.Read(r.ctx, providers.ReadRequest{URN: record.URN, Prior: record.Object(), Timeouts: record.Timeouts})
 	if err != nil || object == nil {
-		return nil, err
+		return nil, sides{}, err
 	}
 	if object.Outputs.ContainsUnknown() || object.ID.Text() == "" {
-		return nil, errors.New("the provider returned an incomplete object")
+		return nil, sides{}, errors.New("the provider returned an incomplete object")
 	}
 	if object.Inputs.IsNull() {
 		object.Inputs = record.Inputs
 	}
-	return r.marker(record, record, via).completeFound(record, *object), nil
+	marks := r.marker(record, record, via)
+	found := marks.completeFound(record, *object)
+	return found, driftOf(record, found, object, marks), nil
 }
 
 // distrust refuses a survey that looks like one of the wrong account.
@@ -277,7 +280,7 @@ func (r *run) recordSurvey(s *survey) error {
 					Hint: "If it still exists where the old configuration reached, Corbel stops tracking it there.",
 				})
 			}
-		} else if step.After = reading.now.Outputs; !prior.Outputs.Equal(step.After) {
+		} else if reading.drift.show(step); reading.drift.differ() {
 			step.Op = event.Update
 		}
 		r.finish(step)

@@ -251,7 +251,7 @@ func (t *task) switchProvider(existing *state.Record) (*state.Record, string, er
 	if !t.via.pkg.Traits().ReadOnConfigChange || t.via.config.ContainsUnknown() {
 		return existing, "", nil
 	}
-	read, err := t.read(existing, t.via)
+	read, _, err := t.read(existing, t.via)
 	if err != nil || read == nil {
 		return existing, unreachable, err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/corbel-iac/corbel/internal/diff"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
@@ -46,7 +47,8 @@ func ReplacePaths(prior *state.Record, proposal *providers.Plan, replaceOnChange
 		return paths
 	}
 	for _, pattern := range replaceOnChanges {
-		for _, changed := range value.ChangedAt(prior.Inputs, proposal.Object.Inputs, pattern) {
+		was := diff.Arrange(prior.Inputs, proposal.Object.Inputs, proposal.Shape) // the order of a set is no change
+		for _, changed := range value.ChangedAt(was, proposal.Object.Inputs, pattern) {
 			if !slices.ContainsFunc(paths, func(path value.Path) bool { return path.Covers(changed) }) {
 				paths = append(paths, changed)
 			}

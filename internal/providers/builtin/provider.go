@@ -185,7 +185,9 @@ func (p *provider) Read(_ context.Context, request providers.ReadRequest) (*prov
 			inputs = inputs.With(field.Key, field.Value)
 		}
 	}
-	return r.join(inputs, actual, rest), nil
+	found := r.join(inputs, actual, rest)
+	found.Shape = r.Outputs
+	return found, nil
 }
 
 func (p *provider) Import(_ context.Context, request providers.ImportRequest) (*providers.Object, error) {

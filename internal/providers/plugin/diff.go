@@ -12,6 +12,9 @@ import (
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
+// dynamicCode is the input in which an SDK keeps a dynamic provider's code.
+const dynamicCode = "__provider"
+
 // diff fills in how a plan's checked inputs differ from the prior object.
 func (p *provider) diff(ctx context.Context, request providers.PlanRequest, plan *providers.Plan) error {
 	prior, inputs := request.Prior, plan.Object.Inputs
@@ -36,6 +39,9 @@ func (p *provider) diff(ctx context.Context, request providers.PlanRequest, plan
 	plan.DeleteFirst = plan.DeleteFirst || reply.GetDeleteBeforeReplace()
 	if plan.Changed = plan.Changed || prior.Incomplete; plan.Changed {
 		plan.Before, plan.After = sides(prior, inputs, reply)
+		if !prior.Inputs.Get(dynamicCode).Equal(inputs.Get(dynamicCode)) {
+			plan.Reason = "the code of its dynamic provider changes"
+		}
 	} else {
 		plan.Before = plan.After
 	}
@@ -43,12 +49,15 @@ func (p *provider) diff(ctx context.Context, request providers.PlanRequest, plan
 }
 
 // differ compares as Pulumi does: an unknown may differ, and a null entry is an absent one.
+// Which values were defaults makes no difference.
 func differ(prior, next value.Value) bool {
 	withoutNulls := func(node value.Value) value.Value {
 		if node.Kind() != value.KindMap {
 			return node
 		}
-		return value.Map(slices.DeleteFunc(slices.Clone(node.Fields()), func(field value.Field) bool { return field.Value.IsNull() })...)
+		return value.Map(slices.DeleteFunc(slices.Clone(node.Fields()), func(field value.Field) bool {
+			return field.Value.IsNull() || field.Key == "__defaults"
+		})...)
 	}
 	prior, next = prior.Transform(withoutNulls), next.Transform(withoutNulls)
 	return next.ContainsUnknown() || (prior.Len()+next.Len() > 0 && !prior.Equal(next))

@@ -66,7 +66,7 @@ func (t *typ) fromRaw(v value.Value, omit func(*field, value.Value) bool) value.
 		for _, f := range t.fields {
 			if raw := v.Get(f.tfName); !omit(f, raw) {
 				entry := f.typ.fromRaw(raw, omit)
-				fields = append(fields, value.Field{Key: f.name, Value: entry.SecretIf(f.sensitive && !entry.IsNull())})
+				fields = append(fields, value.Field{Key: f.name, Value: entry.SecretIf((f.sensitive || f.writeOnly) && !entry.IsNull())})
 			}
 		}
 		return value.Map(fields...)

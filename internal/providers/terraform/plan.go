@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,6 +15,9 @@ type change struct {
 	prior, config *tfplugin.DynamicValue
 	planned       state
 	loan          loan
+	// former is the object that the plan starts from, and recorded its attributes.
+	former   *providers.Object
+	recorded value.Value
 }
 
 func (p *provider) Plan(ctx context.Context, request providers.PlanRequest) (*providers.Plan, error) {
@@ -26,6 +30,7 @@ func (p *provider) Plan(ctx context.Context, request providers.PlanRequest) (*pr
 		return nil, err
 	}
 	var prior state
+	var replaced *change
 	if request.Prior != nil {
 		if prior, err = r.load(ctx, request.Prior); err != nil {
 			return nil, err
@@ -35,11 +40,11 @@ func (p *provider) Plan(ctx context.Context, request providers.PlanRequest) (*pr
 		}
 	} else if request.Replaces != nil {
 		if first, ours := request.Replaces.Handle.(*change); ours {
-			prior.private = first.planned.private
+			prior.private, replaced = first.planned.private, first
 		}
 	}
 
-	c := &change{loan: r.lend(request.Timeouts, config)}
+	c := &change{loan: r.lend(request.Timeouts, config), former: request.Prior, recorded: prior.attributes}
 	before, config := c.loan.into(r.shape, prior.attributes), c.loan.into(r.shape, config)
 	c.prior, c.config = r.shape.encode(before), r.shape.encode(config)
 	proposed := c.config
@@ -72,20 +77,30 @@ func (p *provider) Plan(ctx context.Context, request providers.PlanRequest) (*pr
 	if !plan.Changed {
 		prior.legacy = legacy
 		object, err := r.object(prior, request.Inputs)
-		plan.Object, plan.Before = *object, r.shown(prior.attributes, request)
+		plan.Object, plan.Before = *object, r.shown(prior.attributes, request.Inputs, request.Prior.Inputs)
 		plan.After = plan.Before
 		return plan, err
 	}
 	after = c.loan.outOf(after)
 	plan.Object = r.expected(state{attributes: after}, request.Inputs)
-	before = prior.attributes
-	if legacy && request.Prior != nil {
-		// A change that is all noise is still a change, and shows as it is.
-		if quietBefore, quietAfter := r.shape.quieted(before, after); !quietBefore.Equal(quietAfter) {
+	from := cmp.Or(replaced, c)
+	var priorInputs value.Value
+	if before = from.recorded; from.former != nil {
+		priorInputs = from.former.Inputs
+	}
+	if r.kind.hasWriteOnly {
+		priorConfig, _ := r.shape.toRaw(priorInputs)
+		before, after = r.shape.withWriteOnly(before, priorConfig), r.shape.withWriteOnly(after, config)
+	}
+	if legacy {
+		// An update that is all noise is still a change, and shows as it is.
+		if quietBefore, quietAfter := r.shape.withoutNoise(before, after, config); request.Prior == nil || !quietBefore.Equal(quietAfter) {
 			before, after = quietBefore, quietAfter
 		}
 	}
-	plan.Before, plan.After = r.shown(before, request), r.shown(after, request)
+	if plan.After = r.shown(after, request.Inputs, priorInputs); from.former != nil {
+		plan.Before = r.shown(before, request.Inputs, priorInputs)
+	}
 	return plan, nil
 }
 
@@ -129,11 +144,24 @@ func (r resource) replacements(required []*tfplugin.AttributePath, prior, planne
 	return paths
 }
 
-// shown is a state as a diff shows it.
-func (r resource) shown(attributes value.Value, request providers.PlanRequest) value.Value {
-	v := r.shape.markSets(request.Inputs, r.shape.fromRaw(attributes, unset).Without("id"), false)
-	if request.Prior != nil {
-		v = r.shape.markSets(request.Prior.Inputs, v, false)
+// shown is a state as a diff shows it. What is secret in any of the inputs is secret in it.
+func (r resource) shown(attributes value.Value, inputs ...value.Value) value.Value {
+	v := r.shape.fromRaw(attributes, unset).Without("id")
+	for _, given := range inputs {
+		v = r.shape.markSets(given, v, false)
 	}
 	return v
+}
+
+// withWriteOnly puts config's write-only values, which no state holds, into one that is to be shown.
+func (t *typ) withWriteOnly(v, config value.Value) value.Value {
+	if t.kind == kindSet { // sets hold none
+		return v
+	}
+	return t.rebuild(v, func(c part) value.Value {
+		if c.field != nil && c.field.writeOnly {
+			return child(config, c.step)
+		}
+		return c.typ.withWriteOnly(c.value, child(config, c.step))
+	})
 }

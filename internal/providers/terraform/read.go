@@ -26,10 +26,15 @@ func (p *provider) Read(ctx context.Context, request providers.ReadRequest) (*pr
 	if err != nil || current.attributes.IsNull() {
 		return nil, err
 	}
-	if current.legacy {
-		current.attributes = r.shape.keepEmpties(prior.attributes, current.attributes)
+	inputs, before, after := request.Prior.Inputs, prior.attributes, current.attributes
+	if current.legacy && !before.Equal(after) {
+		current.attributes = r.shape.keepEmpties(before, after)
+		config, _ := r.shape.toRaw(inputs)
+		before, after = r.shape.withoutNoise(before, after, config)
 	}
-	return r.object(current, request.Prior.Inputs)
+	object, err := r.object(current, inputs)
+	object.Before, object.After, object.Shape = r.shown(before, inputs), r.shown(after, inputs), r.kind.schema.Outputs
+	return object, err
 }
 
 // read gives null attributes for an object that is gone.

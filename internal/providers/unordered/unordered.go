@@ -1,0 +1,155 @@
+// Package unordered makes sets of the lists that a project declares unordered, for providers
+// whose schema cannot say so.
+package unordered
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/schema"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// Wrap returns a loader whose providers see no change in the order of the declared lists.
+func Wrap(inner providers.Loader, declared []project.Unordered) providers.Loader {
+	if len(declared) == 0 {
+		return inner
+	}
+	l := &loader{inner: inner}
+	for _, d := range declared {
+		types := strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(d.Type, "")), `\*`, ".*")
+		l.rules = append(l.rules, rule{d, regexp.MustCompile("^" + types + "$")})
+	}
+	return l
+}
+
+type loader struct {
+	inner providers.Loader
+	rules []rule
+}
+
+type rule struct {
+	project.Unordered
+	types *regexp.Regexp
+}
+
+func (l *loader) Load(ctx context.Context, request providers.Request) (providers.Package, error) {
+	inner, err := l.inner.Load(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return pkg{inner, l}, nil
+}
+
+// rulesFor takes a type under its full token or the short one that Corbel prints.
+func (l *loader) rulesFor(token string) (rules []rule) {
+	short := schema.ShortToken(token)
+	for _, r := range l.rules {
+		if r.types.MatchString(token) || r.types.MatchString(short) || schema.ShortToken(r.Type) == short {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+type pkg struct {
+	providers.Package
+	loader *loader
+}
+
+func (p pkg) Start(ctx context.Context, options providers.StartOptions) (providers.Provider, error) {
+	inner, err := p.Package.Start(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	wrapped := &provider{inner, p.loader, options.Log}
+	if constructor, able := inner.(program.Constructor); able {
+		return struct {
+			*provider
+			program.Constructor
+		}{wrapped, constructor}, nil
+	}
+	return wrapped, nil
+}
+
+type provider struct {
+	providers.Provider
+	loader *loader
+	log    func(diag.Diagnostic)
+}
+
+// Validate warns of a path, declared for this very type, that leads to no list.
+func (p *provider) Validate(ctx context.Context, request providers.ValidateRequest) (providers.Validated, error) {
+	validated, err := p.Provider.Validate(ctx, request)
+	for _, r := range p.loader.rulesFor(request.Type) {
+		if err == nil && !strings.Contains(r.Type, "*") && misses(r.Path, validated) {
+			p.log(diag.Warningf(r.Pos, "unordered: %s is not a list in %s", r.Path, r.Type))
+		}
+	}
+	return validated, err
+}
+
+// misses judges by the schema, or without one by the value that the program gives.
+func misses(path value.Path, validated providers.Validated) bool {
+	if validated.Schema == nil {
+		v, _ := validated.Inputs.At(path)
+		return !v.IsNull() && !v.IsUnknown() && v.Kind() != value.KindList
+	}
+	_, t, found := validated.Schema.Inputs.Canonical(path)
+	if !found {
+		_, t, found = validated.Schema.Outputs.Canonical(path)
+	}
+	return !found || (t != nil && !slices.Contains([]schema.Kind{schema.Any, schema.List, schema.Set}, t.Kind))
+}
+
+func (p *provider) Read(ctx context.Context, request providers.ReadRequest) (*providers.Object, error) {
+	object, err := p.Provider.Read(ctx, request)
+	if object != nil {
+		object.Shape = withSets(object.Shape, p.loader.rulesFor(request.Prior.Type))
+	}
+	return object, err
+}
+
+// withSets returns a copy of shape, which may be nil, that calls the rules' lists sets.
+func withSets(shape *schema.Type, rules []rule) *schema.Type {
+	described := shape
+	for _, r := range rules {
+		path, _, _ := described.Canonical(r.Path)
+		shape = withSet(shape, path)
+	}
+	return shape
+}
+
+func withSet(shape *schema.Type, path value.Path) *schema.Type {
+	var t schema.Type
+	if shape != nil {
+		t = *shape
+	}
+	if len(path) == 0 {
+		if t.Kind == schema.Any || t.Kind == schema.List {
+			t.Kind = schema.Set
+		}
+		return &t
+	}
+	step := path[0]
+	t.Properties = slices.Clone(t.Properties)
+	if step.Kind == value.StepWildcard {
+		t.Elem = withSet(t.Elem, path[1:])
+	} else if t.Property(step.Key) == nil {
+		t.Properties = append(t.Properties, &schema.Property{Name: step.Key, Type: t.Elem})
+	}
+	for i, property := range t.Properties {
+		if step.Kind == value.StepWildcard || property.Name == step.Key {
+			changed := *property
+			changed.Type = withSet(property.Type, path[1:])
+			t.Properties[i] = &changed
+		}
+	}
+	return &t
+}
