@@ -302,12 +302,16 @@ func (s *Stack) runConfig(runsProgram bool, keyErr error) (value.Value, diag.Lis
 		// Without a program, only providers' config matters, and the engine checks that.
 		problems = append(problems, unresolved...)
 	}
+	return settings, append(problems, s.unknownSettings(settings)...)
+}
+
+func (s *Stack) unknownSettings(settings value.Value) (problems diag.List) {
 	for _, field := range settings.Fields() {
 		if name, own := strings.CutPrefix(field.Key, "pulumi:"); own && !slices.Contains([]string{"tags", "template", "disable-default-providers", "autonaming"}, name) {
 			problems = append(problems, diag.Errorf(s.config.Pos(field.Key), "Corbel does not have the setting %s", field.Key))
 		}
 	}
-	return settings, problems
+	return problems
 }
 
 // applyConfigTags gives the stack the tags in its pulumi:tags setting.

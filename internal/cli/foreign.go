@@ -35,7 +35,7 @@ func foreignTable() []foreign {
 		{names: "rollback", instead: "Restore the earlier program and config, and run `corbel up`."},
 		{names: "migrate", instead: "`corbel stack export` and `corbel stack import` move a stack to another store."},
 		{names: "adopt", instead: "Pass `pulumi stack export` to `corbel stack import`."},
-		{names: "test serve worker"},
+		{names: "serve worker"},
 
 		// Pulumi's commands.
 		{names: "env esc", instead: "Keep settings and secrets with `corbel config`."},
