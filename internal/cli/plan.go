@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 
@@ -27,20 +26,11 @@ func (r *run) addPlanFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&r.planFile, "plan", "", "do exactly what the plan in this `file` shows, or refuse")
 }
 
-func (r *run) checkPlanFlags(cmd *cobra.Command) (err error) {
-	// An unset variable in a script must not turn into a run with no plan.
-	for name, file := range map[string]string{"plan": r.planFile, "save-plan": r.savePlanFile} {
-		if file == "" && cmd.Flags().Changed(name) {
-			err = errors.Join(err, usagef("--%s needs the name of a file", name))
-		}
-	}
+// preparePlans reads the plan to follow, and arranges for the one to save.
+func (r *run) preparePlans() error {
 	if r.savePlanFile != "" {
 		r.SavePlan = r.savePlan
 	}
-	return err
-}
-
-func (r *run) readPlan() error {
 	if r.planFile == "" {
 		return nil
 	}

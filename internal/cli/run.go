@@ -77,7 +77,7 @@ func (r *run) command(operate operation, cmd *cobra.Command) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = arity(0, 0), cobra.NoFileCompletions
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return r.prepare(cmd) }
 	cmd.RunE = r.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
-		if err := r.readPlan(); err != nil {
+		if err := r.preparePlans(); err != nil {
 			return err
 		}
 		s, err := w.Stack(ctx, r.stackName, corbel.StackOptions{ConfigFile: r.configFile, CreateFirst: r.kind == event.KindUpdate && r.Plan == nil})
@@ -153,7 +153,6 @@ func (r *run) prepare(cmd *cobra.Command) (err error) {
 		needs(cmd, "exclude-dependents", "exclude", "exclude-protected"),
 		needs(cmd, "config-path", "config"),
 		r.checkAutomationFlags(cmd),
-		r.checkPlanFlags(cmd),
 	)
 	if r.kind == event.KindDestroy {
 		err = errors.Join(err, excludes(cmd, "skip-preview", "expect-no-changes"))

@@ -114,7 +114,7 @@ func (r *run) stackConfigFor(name string, pkg providers.Package) (value.Value, e
 			}
 			mine = described.Config().Property(key) != nil
 		}
-		if mine && field.Value.ContainsUnknown() {
+		if mine && field.Value.ContainsUnknown() && !r.Validating {
 			return value.Value{}, fmt.Errorf("the config value %s is missing or invalid", field.Key)
 		} else if mine {
 			fields = append(fields, value.Field{Key: key, Value: field.Value})

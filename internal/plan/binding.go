@@ -34,7 +34,7 @@ func (f *Forecast) Excess(step *event.Step, binding Binding) string {
 		expected = imported
 	}
 	switch {
-	case step.URN.IsDefaultProvider() && step.Op == event.Create, !step.Next.Custom && !exact:
+	case step.URN.IsDefaultProvider() && expected == nil, !step.Next.Custom && !exact:
 		return ""
 	case expected == nil && (f.Undecided(step.URN) || step.Op == event.Read || (step.Op == event.Same && !exact)):
 		return ""
