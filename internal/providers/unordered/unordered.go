@@ -84,6 +84,11 @@ type provider struct {
 	log    func(diag.Diagnostic)
 }
 
+// ValidateCall implements providers.CallValidator.
+func (p *provider) ValidateCall(ctx context.Context, token string, args value.Value) error {
+	return providers.ValidateCall(ctx, p.Provider, token, args)
+}
+
 // Validate warns of a path, declared for this very type, that leads to no list.
 func (p *provider) Validate(ctx context.Context, request providers.ValidateRequest) (providers.Validated, error) {
 	validated, err := p.Provider.Validate(ctx, request)
