@@ -50,6 +50,8 @@ type Diagnostic struct {
 	Path     value.Path // the property concerned, if any; Message does not repeat it
 	Message  string     // the cause
 	Hint     string     // what to do about it
+	// Undecided marks a preview's warning that an unknown value hides declarations.
+	Undecided bool
 }
 
 // Errorf makes an error at a position.

@@ -51,7 +51,7 @@ func (r *run) Undecided(why diag.Diagnostic, covers func(urn.URN) bool) {
 	r.mu.Lock()
 	r.undecided = append(r.undecided, covers)
 	r.mu.Unlock()
-	why.Severity = max(why.Severity, diag.Warning)
+	why.Severity, why.Undecided = max(why.Severity, diag.Warning), true
 	r.Report(why)
 }
 

@@ -15,13 +15,14 @@ import (
 // Options.Out when it is closed, and messages to Options.Err as they come. It never shows a
 // secret. It takes one event at a time.
 type Markdown struct {
-	options          Options
-	messages         *Text
-	began            event.Began
-	summary          *event.Summary
-	drift            *drift.Report
-	errors, warnings []string
-	seen             map[string]bool
+	options  Options
+	messages *Text
+	began    event.Began
+	summary  *event.Summary
+	drift    *drift.Report
+	// errors, warnings and undecided hold each message once.
+	errors, warnings, undecided []entry
+	seen                        map[string]bool
 }
 
 // NewMarkdown makes a display for a preview, or for a drift check.
@@ -40,18 +41,23 @@ func (m *Markdown) Handle(e event.Event) {
 		m.summary = e.Summary
 	case event.Message:
 		m.messages.Handle(e)
-		if e.Diagnostic.Severity > diag.Warning {
-			return
-		}
-		text := strings.TrimSuffix(diagnosticText(e.Diagnostic, false), "\n")
-		switch key := string(e.Diagnostic.URN) + "\n" + text; {
-		case m.seen[key]:
-		case e.Diagnostic.Severity == diag.Error:
-			m.seen[key], m.errors = true, append(m.errors, text)
-		default:
-			m.seen[key], m.warnings = true, append(m.warnings, text)
-		}
+		m.keep(e.Diagnostic)
 	}
+}
+
+func (m *Markdown) keep(d diag.Diagnostic) {
+	text := strings.TrimSuffix(diagnosticText(d, false), "\n")
+	key := string(d.URN) + "\n" + text
+	if d.Severity > diag.Warning || m.seen[key] {
+		return
+	}
+	into := &m.warnings
+	if d.Severity == diag.Error {
+		into = &m.errors
+	} else if d.Undecided {
+		into = &m.undecided
+	}
+	m.seen[key], *into = true, append(*into, entry{head: fence("text", clip(strings.Split(text, "\n"), longestMessage))})
 }
 
 // ShowDrift makes the document that of a drift check.
@@ -66,21 +72,13 @@ func (m *Markdown) Close() error {
 		page = m.previewPage()
 	}
 	page.sections = slices.Insert(page.sections, 0,
-		messageSection("Errors", true, m.errors), messageSection("Warnings", false, m.warnings))
+		&section{title: "Errors", rank: rankMessages, open: true, entries: m.errors},
+		&section{title: "Warnings", rank: rankMessages, entries: m.warnings})
 	_, err := io.WriteString(m.options.Out, page.text())
 	if lost := m.messages.Close(); err == nil {
 		err = lost
 	}
 	return err
-}
-
-func messageSection(title string, open bool, texts []string) *section {
-	s := &section{title: title, rank: rankMessages, open: open}
-	for _, text := range texts {
-		lines := strings.Split(text, "\n")
-		s.entries = append(s.entries, entry{head: fence("text", clip(lines, longestMessage))})
-	}
-	return s
 }
 
 func (m *Markdown) stepEntry(s *event.Step) entry {
@@ -131,6 +129,7 @@ func (m *Markdown) previewPage() page {
 			doomed = append(doomed, s)
 		}
 	}
+	undecided.entries = append(undecided.entries, m.undecided...)
 	if summary.Outcome == event.Succeeded && !m.options.SuppressOutputs {
 		if lines := outputLines(summary, m.options); len(lines) > 0 {
 			outputs.entries = []entry{{diff: func() []string { return lines }}}
@@ -148,7 +147,8 @@ func (m *Markdown) previewHead() string {
 	pass.addChanges(counts, textCounts(summary))
 	unchanged := summary.Changes[event.Same] - pass.addRecordChanges(counts, summary)
 	changes := len(counts.phrases) > 0
-	head := fmt.Sprintf("### Preview of the %s of %s: ", m.began.Kind, code(m.began.Project+"/"+m.began.Stack))
+	what := map[event.Kind]string{event.KindUpdate: "Preview", event.KindRefresh: "Refresh preview", event.KindDestroy: "Destroy preview"}[m.began.Kind]
+	head := "### " + what + " of " + code(m.began.Project+"/"+m.began.Stack) + ": "
 	if summary.Outcome != event.Succeeded {
 		head += map[event.Outcome]string{event.Failed: "failed", event.Cancelled: "cancelled"}[summary.Outcome] + "\n\n"
 		if changes {
