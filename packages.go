@@ -23,6 +23,10 @@ func (w *Workspace) catalog(of *project.Project) *catalog.Catalog { return w.cat
 
 // catalogWith is catalog, for a run of some code: that starts its dynamic providers, and has secrets to mask.
 func (w *Workspace) catalogWith(of *project.Project, running *code) *catalog.Catalog {
+	return catalog.New(w.catalogOptions(of, running))
+}
+
+func (w *Workspace) catalogOptions(of *project.Project, running *code) catalog.Options {
 	options := catalog.Options{Home: string(w.home), Env: w.options.Env, Report: w.report}
 	if running != nil {
 		options.Report, options.Dynamic = running.report, running.dynamicProvider
@@ -30,7 +34,7 @@ func (w *Workspace) catalogWith(of *project.Project, running *code) *catalog.Cat
 	if of != nil {
 		options.ProjectDir, options.Declared, options.Plugins = of.Dir, of.Packages, of.Plugins
 	}
-	return catalog.New(options)
+	return options
 }
 
 // override serves one package itself, and leaves the others to a Loader.

@@ -56,6 +56,7 @@ func (c *code) program(options RunOptions, problems diag.List) (program.Program,
 	if s.runsYAML(options) {
 		return yaml.New(yaml.Options{
 			Project: s.project, Config: c.settings, Problems: problems, Env: s.workspace.options.Env, Cwd: s.project.ProgramDir,
+			ConfigPos: s.config.Pos, ConfigIsRead: func(key string) bool { return s.rules().set.ReadsConfig(s.Project(), key) },
 		}), nil
 	}
 	for _, warning := range problems {

@@ -17,6 +17,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/planfile"
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/providers/unordered"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/value"
@@ -337,8 +338,9 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 		refresh = *options.Refresh
 	}
 	return s.guarded(engine.Options{
-		Kind: kind, Organization: organization, Project: s.Project(), Stack: s.Name(), Config: settings, Loader: loader,
-		Dir: s.project.ProgramDir, Env: w.options.Env, Verbose: w.options.Verbose,
+		Kind: kind, Organization: organization, Project: s.Project(), Stack: s.Name(), Config: settings,
+		Loader: unordered.Wrap(loader, s.project.Unordered),
+		Dir:    s.project.ProgramDir, Env: w.options.Env, Verbose: w.options.Verbose,
 		Selection: options.selection(), Binding: options.binding(), Reconfirm: options.Reconfirm,
 		Parallel: options.Parallel, Refresh: refresh, AcceptMissing: options.AcceptMissing, RunProgram: options.RunProgram,
 		Opaque: s.project.Runtime.Name != "yaml" || options.Client != "",

@@ -33,6 +33,8 @@ type Options struct {
 	// Opaque says that Program cannot tell when an unknown value hides declarations, as one
 	// does inside an SDK's apply.
 	Opaque bool
+	// Validating says that a preview only looks for mistakes, and may have unknowns in Config.
+	Validating bool
 	// Config maps NAMESPACE:KEY to its value, and configures default providers.
 	Config value.Value
 	Loader providers.Loader

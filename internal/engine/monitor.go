@@ -18,7 +18,7 @@ import (
 
 // Info implements program.Monitor.
 func (r *run) Info() program.Info {
-	return program.Info{Organization: r.Organization, Project: r.Project, Stack: r.Stack, Preview: r.preview, Parallel: r.Parallel, Config: r.Config}
+	return program.Info{Organization: r.Organization, Project: r.Project, Stack: r.Stack, Preview: r.preview, Validating: r.Validating, Parallel: r.Parallel, Config: r.Config}
 }
 
 // Stopped implements program.Monitor.
@@ -142,14 +142,14 @@ func (r *run) Invoke(_ context.Context, call program.Call) (value.Value, error) 
 		}
 		return result.MadeFrom(args)
 	}
-	if args.ContainsUnknown() || r.awaitsChanges(r.await(slices.Concat(call.DependsOn, args.Resources()))) {
-		return marked(value.Unknown()), nil
-	}
 	asked := call.Package()
 	for _, parent := range r.await([]urn.URN{call.Parent}) {
 		if call.Provider == "" {
 			call.Provider = parent.inherited.Providers[asked.Name]
 		}
+	}
+	if args.ContainsUnknown() || r.awaitsChanges(r.await(slices.Concat(call.DependsOn, args.Resources()))) {
+		return r.putOff(call, marked(value.Unknown()))
 	}
 	if firstWith(r.await([]urn.URN{call.Provider}), absent) != nil {
 		return marked(value.Unknown()), nil
@@ -157,6 +157,8 @@ func (r *run) Invoke(_ context.Context, call program.Call) (value.Value, error) 
 	result, err := r.invoke(asked, call, args.WithoutOrigins())
 	if err != nil {
 		return r.unanswered(marked(value.Unknown()), err)
+	} else if result.IsUnknown() {
+		return r.putOff(call, marked(result))
 	}
 	return marked(result), nil
 }

@@ -76,6 +76,8 @@ type Info struct {
 	Organization, Project, Stack string
 	Preview                      bool
 	Parallel                     int
+	// Validating marks a preview that only looks for mistakes, and wants all of them.
+	Validating bool
 	// Config maps NAMESPACE:KEY to its value.
 	Config value.Value
 }

@@ -4,6 +4,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/google/cel-go/cel"
@@ -44,6 +45,13 @@ func Compile(written []project.Rule) (*Set, diag.List) {
 		}
 	}
 	return set, problems
+}
+
+// ReadsConfig reports whether a rule may read the config value NAMESPACE:KEY.
+func (s *Set) ReadsConfig(projectName, key string) bool {
+	return slices.ContainsFunc(s.rules, func(r *rule) bool {
+		return r.reads("run", "config", key) || r.reads("run", "config", strings.TrimPrefix(key, projectName+":"))
+	})
 }
 
 func (r *rule) compile(env *cel.Env) (problems diag.List) {

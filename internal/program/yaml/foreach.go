@@ -34,7 +34,7 @@ func (r *run) expand(res *resource, tainted bool) {
 	items, known := s.items(res.forEach, collection)
 	if len(items) == 0 {
 		s.each = item{value.Unknown(), term{value.Unknown(), elemShape(collection)}}.each()
-		s.checkTypes(res)
+		s.checkHidden(res, nil, !known)
 		result := term{value.Map(), instancesShape(res)}
 		if !known {
 			result.Value = value.Unknown()
@@ -162,7 +162,7 @@ func (r *run) reportUndecided(res *resource, tainted bool, verdicts ...verdict) 
 	if first == nil || tainted || r.checking {
 		return
 	}
-	why := diag.Warningf(first.where, "%q is undecided, because its %s is not known yet", res.owner.name, first.what)
+	why := diag.Warningf(first.where, "%q is decided at apply, because its %s is not known yet", res.owner.name, first.what)
 	aliased, prefix := res.option("aliases") != nil, r.within.childName(res.owner.name+"-")
 	r.monitor.Undecided(why, func(u urn.URN) bool {
 		switch {

@@ -40,14 +40,18 @@ func (n *invoke) eval(s *scope) term {
 	args := s.inputs(n.arguments, n.inputs, n.written)
 	options := s.options(&n.binding)
 	result := value.Unknown().MadeFrom(args).MadeFrom(options.sources...)
-	if !s.checking && !s.failed && options.unknown == nil {
+	call := program.Call{
+		Token: n.token, Args: args, Parent: options.Parent, Provider: options.Provider,
+		Version: options.Version, DownloadURL: options.DownloadURL, Plugin: options.Plugin, DependsOn: options.DependsOn,
+	}
+	switch {
+	case s.checking || s.failed || (n.inputs == nil && s.flawed):
+	case s.trial || options.unknown != nil:
+		s.checkCall(n, call)
+	default:
 		var err error
-		result, err = s.monitor.Invoke(s.ctx, program.Call{
-			Token: n.token, Args: args, Parent: options.Parent, Provider: options.Provider,
-			Version: options.Version, DownloadURL: options.DownloadURL, Plugin: options.Plugin, DependsOn: options.DependsOn,
-		})
-		if err != nil {
-			return s.fail(n, n.written, err)
+		if result, err = s.monitor.Invoke(s.ctx, call); err != nil {
+			return s.failAt(n.written, err, n.locate)
 		}
 	}
 	if n.wrapped && result.Kind() == value.KindMap {
@@ -69,6 +73,10 @@ func (n *invoke) eval(s *scope) term {
 		return s.fail(n, "the result of "+n.written, err)
 	}
 	return t
+}
+
+func (n *invoke) locate(path value.Path) diag.Pos {
+	return locate(n.arguments.source(), n.inputs, path, n.pos())
 }
 
 // The engine serves stack references itself, so they have no package to ask for a schema.

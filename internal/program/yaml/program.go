@@ -29,6 +29,10 @@ type Options struct {
 	Env []string
 	// Cwd is the value of ${pulumi.cwd}; if empty, that is the program's folder.
 	Cwd string
+	// A validation needs these, to warn of unused config. ConfigPos is where the stack sets a
+	// key, and ConfigIsRead says whether something other than the program reads it.
+	ConfigPos    func(key string) diag.Pos
+	ConfigIsRead func(key string) bool
 }
 
 // New returns the project's program. It is compiled, parsed and checked by its first Run, so
@@ -53,10 +57,10 @@ func (y *yamlProgram) Run(ctx context.Context, monitor program.Monitor) error {
 	for _, d := range y.problems {
 		monitor.Report(d)
 	}
-	if y.problems.Err() != nil {
+	info := monitor.Info()
+	if y.template == nil || (y.problems.Err() != nil && !info.Validating) {
 		return program.ErrStopped
 	}
-	info := monitor.Info()
 	root, err := monitor.Register(ctx, program.Goal{
 		Type: urn.StackType, Name: urn.Root(info.Stack, info.Project).Name(), Inputs: value.Map(),
 	})
@@ -87,6 +91,9 @@ func (y *yamlProgram) prepare(ctx context.Context, monitor program.Monitor) erro
 			return err
 		}
 		t, problems = p.template, append(problems, p.problems...)
+		if monitor.Info().Validating {
+			problems = append(problems, p.unused(y.options)...)
+		}
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -103,6 +110,7 @@ func (p *parser) complete(ctx context.Context, monitor program.Monitor, within e
 	}
 	p.report(link(p.declarations)...)
 	p.report(p.check(ctx, monitor, within)...)
+	p.flawed = p.problems.Err() != nil
 	return nil
 }
 

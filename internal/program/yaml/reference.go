@@ -55,6 +55,9 @@ func (r *reference) read(s *scope) (t term, err error) {
 		t.Value = value.Unknown()
 	}
 	for _, step := range r.path {
+		if s.trial && t.known().off != "" { // its own condition may well rule this out
+			return unknownTerm(), nil
+		}
 		if t, err = s.descend(t, step); err != nil {
 			return unknownTerm(), err
 		}
@@ -76,7 +79,7 @@ func (p *parser) reference(at site, name string, path value.Path) *reference {
 	if name == eachName && p.inForEach {
 		r.each, p.usedEach = true, true
 	} else if r.target = p.lookup(name); r.target != nil {
-		p.current.needs = append(p.current.needs, r.target)
+		p.current.needs, r.target.referenced = append(p.current.needs, r.target), true
 	} else {
 		p.report(diag.Errorf(at.pos(), "no resource, variable or config value is named %q", name).WithHint("%s", p.adviseOn(name)))
 	}

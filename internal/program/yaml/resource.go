@@ -137,8 +137,8 @@ func (s *scope) declare(r *resource, key *string, cause ...value.Value) verdict 
 	if r.when != nil {
 		on := s.required(s.bounded(r.when), r.when, boolType, "when")
 		cause = append(cause, on.Revealed())
-		if !on.Bool() && !s.typesOnly {
-			s.checkTypes(r)
+		if !on.Bool() && !s.typesOnly && (!s.trial || !on.IsUnknown()) {
+			s.checkHidden(r, key, on.IsUnknown())
 			if result.Value = result.MadeFrom(cause...); on.IsUnknown() {
 				result.undecided = &undecided{"when", r.when.pos()}
 				if r.name == nil {
@@ -155,7 +155,7 @@ func (s *scope) declare(r *resource, key *string, cause ...value.Value) verdict 
 	goal, unknown := s.goal(r, key, cause)
 	result.name, result.undecided = goal.Name, unknown
 	made := &instance{resource: r, urn: s.urn, label: label, outputs: value.Unknown()}
-	claimed := s.urn != "" && !s.typesOnly
+	claimed := s.urn != "" && !s.trial
 	if claimed {
 		for _, d := range s.instances.claim(made, formerURNs(s.info, goal)) {
 			s.run.report(d)
@@ -165,7 +165,10 @@ func (s *scope) declare(r *resource, key *string, cause ...value.Value) verdict 
 	switch {
 	case s.checking && claimed:
 		result.Value = value.Reference(value.Ref{URN: s.urn, ID: value.Unknown()})
-	case s.checking || s.failed || unknown != nil:
+	case s.checking || s.failed || (r.inputs == nil && s.flawed):
+		result.Value = result.MadeFrom(cause...)
+	case s.trial || unknown != nil:
+		s.checkGoal(r, goal)
 		result.Value = result.MadeFrom(cause...)
 	case s.ctx.Err() != nil:
 		s.failed = true
@@ -199,13 +202,6 @@ func (r *resource) addImplied(goal *program.Goal) {
 		if !slices.Contains(goal.AdditionalSecretOutputs, name) {
 			goal.AdditionalSecretOutputs = append(goal.AdditionalSecretOutputs, name)
 		}
-	}
-}
-
-// checkTypes checks the body of a resource that is off, or may be.
-func (s *scope) checkTypes(r *resource) {
-	if s.checking {
-		(&scope{run: s.run, each: s.each, typesOnly: true}).declare(r, nil)
 	}
 }
 

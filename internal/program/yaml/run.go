@@ -55,7 +55,11 @@ func (t *template) check(ctx context.Context, monitor program.Monitor, within en
 func (t *template) deploy(ctx context.Context, monitor program.Monitor, owner urn.URN, within enclosure) (value.Value, error) {
 	info := monitor.Info()
 	r := &run{template: t, ctx: ctx, monitor: monitor, within: within, sink: monitor.Report}
-	r.evaluate(min(max(info.Parallel, minWorkers/2), maxWorkers/2) * 2)
+	workers := min(max(info.Parallel, minWorkers/2), maxWorkers/2) * 2
+	if t.flawed { // a reference that closes a cycle waits for nothing
+		workers = 1
+	}
+	r.evaluate(workers)
 
 	var outputs []value.Field
 	for _, d := range t.declarations {

@@ -20,7 +20,9 @@ type scope struct {
 	// typesOnly makes every reference an unknown of its shape. It is for checking a resource
 	// that may not exist, whose references need not hold.
 	typesOnly bool
-	failed    bool
+	// trial says that the resource is only being checked: nothing is declared or called.
+	trial  bool
+	failed bool
 }
 
 func (s *scope) report(d diag.Diagnostic) {
@@ -36,13 +38,21 @@ func (s *scope) errorf(e expr, format string, args ...any) term {
 
 // fail reports an error from deeper code at e. What, if set, opens the message.
 func (s *scope) fail(e expr, what string, err error) term {
+	return s.failAt(what, err, func(value.Path) diag.Pos { return e.pos() })
+}
+
+// failAt is fail for an error, which may be nil, about the parts of something.
+func (s *scope) failAt(what string, err error, locate func(value.Path) diag.Pos) term {
+	if err == nil {
+		return unknownTerm()
+	}
 	s.failed = true
 	if errors.Is(err, program.ErrStopped) {
 		return unknownTerm()
 	}
 	for _, d := range diag.From(err) {
 		if d.Pos.File == "" {
-			d.Pos = e.pos()
+			d.Pos = locate(d.Path)
 		}
 		s.report(about(what, d))
 	}

@@ -18,6 +18,8 @@ type template struct {
 	dir          string
 	declarations []*declaration
 	catalog      catalog
+	// flawed says that the check found errors. Only a validation runs it then.
+	flawed bool
 }
 
 type declarationKind string
@@ -39,6 +41,7 @@ type declaration struct {
 	value             expr
 	resource          *resource
 	needs, dependents []*declaration
+	referenced        bool
 }
 
 type parser struct {

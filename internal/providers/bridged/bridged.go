@@ -107,6 +107,11 @@ func withName(inputs, name value.Value) value.Value {
 	return inputs.With(nameProperty, name)
 }
 
+// ValidateCall implements providers.CallValidator.
+func (p *provider) ValidateCall(ctx context.Context, token string, args value.Value) error {
+	return providers.ValidateCall(ctx, p.Provider, token, args)
+}
+
 // Validate leaves the name out, since only Plan knows whether there is one to keep.
 func (p *provider) Validate(ctx context.Context, request providers.ValidateRequest) (providers.Validated, error) {
 	if !unnamed(request.Inputs) || !p.named(request.Type) {

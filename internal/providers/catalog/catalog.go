@@ -18,8 +18,10 @@ type Options struct {
 	// ProjectDir holds corbel.lock, and is where relative paths start. If it is empty, pins
 	// last only as long as the Catalog.
 	ProjectDir string
-	Declared   map[string]project.Package
-	Plugins    []project.LocalPlugin
+	// KeepLock obeys corbel.lock, and never writes it.
+	KeepLock bool
+	Declared map[string]project.Package
+	Plugins  []project.LocalPlugin
 	// Home is CORBEL_HOME. It and ProjectDir are absolute.
 	Home string
 	// Env is the whole environment, as KEY=VALUE.
@@ -69,7 +71,7 @@ type identity struct {
 func New(options Options) *Catalog {
 	return &Catalog{
 		options:   options,
-		pins:      pins{dir: options.ProjectDir},
+		pins:      pins{dir: options.ProjectDir, readOnly: options.KeepLock},
 		hasher:    newHasher(options.Home),
 		turns:     map[string]chan struct{}{},
 		answers:   map[providers.Request]answer{},

@@ -12,7 +12,8 @@ import (
 
 // pins is the lock file as last seen. A File that it has handed out is never changed.
 type pins struct {
-	dir string
+	dir      string
+	readOnly bool
 
 	mu   sync.Mutex
 	file lockfile.File
@@ -35,7 +36,7 @@ func (p *pins) update(ctx context.Context, change func(lockfile.File) error) err
 	file := lockfile.File{}
 	maps.Copy(file, p.file)
 	err := change(file)
-	if err == nil && p.dir != "" && !reflect.DeepEqual(file, p.file) {
+	if err == nil && p.dir != "" && !p.readOnly && !reflect.DeepEqual(file, p.file) {
 		file, err = lockfile.Update(ctx, p.dir, change)
 	}
 	if err == nil {

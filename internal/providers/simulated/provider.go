@@ -27,7 +27,9 @@ type provider struct {
 	// asked is the configuration as first given, for components, which is started on demand.
 	asked      *providers.ConfigRequest
 	components providers.Provider
-	closed     bool
+	// checker is a plugin that is never configured.
+	checker providers.Provider
+	closed  bool
 }
 
 func (p *provider) warn(about urn.URN, message, hint string) {
@@ -89,7 +91,9 @@ func (p *provider) Validate(ctx context.Context, request providers.ValidateReque
 	} else if validated.Schema, err = p.resource(request.Type); err == nil {
 		var problems diag.List
 		validated.Inputs, problems = schema.Conform(validated.Schema.Inputs, given)
-		err = problems.Err()
+		if err = problems.Err(); err == nil {
+			err = p.askPlugin(ctx, request)
+		}
 	}
 	if err == nil {
 		p.declared.Store(request.URN, validated.Inputs.WithoutOrigins())
@@ -136,7 +140,7 @@ func (p *provider) Close() error {
 	defer p.mu.Unlock()
 	p.closed = true
 	var failures []error
-	for _, running := range []providers.Provider{p.real, p.components} {
+	for _, running := range []providers.Provider{p.real, p.components, p.checker} {
 		if running != nil {
 			failures = append(failures, running.Close())
 		}

@@ -8,12 +8,18 @@ import (
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
-func (p *provider) Invoke(ctx context.Context, token string, args value.Value) (value.Value, error) {
+// ValidateCall implements providers.CallValidator.
+func (p *provider) ValidateCall(ctx context.Context, token string, args value.Value) error {
+	_, _, err := p.validateCall(ctx, token, args)
+	return err
+}
+
+// validateCall returns the function, and its arguments in raw form.
+func (p *provider) validateCall(ctx context.Context, token string, args value.Value) (*function, value.Value, error) {
 	f, err := p.catalog.resolveFunction(token)
 	if err != nil {
-		return value.Null(), err
+		return nil, value.Null(), err
 	}
-	s := subject{p, "", f.arguments}
 	how := validation{inputs: f.schema.Inputs}
 	if f.deprecated != "" {
 		how.deprecated = f.schema.Token + ": " + f.deprecated
@@ -25,11 +31,17 @@ func (p *provider) Invoke(ctx context.Context, token string, args value.Value) (
 				&tfplugin.ValidateDataResourceConfig_Request{TypeName: f.tfName, Config: config}, &reply)
 		}
 	}
-	_, raw, err := s.validate(args, how)
-	switch {
-	case err != nil:
+	_, raw, err := subject{p, "", f.arguments}.validate(args, how)
+	return f, raw, err
+}
+
+func (p *provider) Invoke(ctx context.Context, token string, args value.Value) (value.Value, error) {
+	f, raw, err := p.validateCall(ctx, token, args)
+	if err != nil {
 		return value.Null(), err
-	case f.result == nil:
+	}
+	s := subject{p, "", f.arguments}
+	if f.result == nil {
 		return s.readDataSource(ctx, f, raw)
 	}
 	return s.callFunction(ctx, f, raw)
