@@ -45,7 +45,7 @@ func (p *provider) checkConfig(ctx context.Context, request providers.ConfigRequ
 		return checked, nil
 	}
 	if !recorded {
-		if config, err = p.askToCheck(ctx, request, identified(config, request.URN, p.pkg.options.Request)); err != nil {
+		if config, err = p.askToCheck(ctx, request, identified(config, p.pkg.options.Request)); err != nil {
 			return value.Value{}, err
 		}
 	}
@@ -101,7 +101,7 @@ func asStrings(config value.Value) value.Value {
 }
 
 // identified adds what Pulumi records of the plugin that was asked for.
-func identified(config value.Value, provider urn.URN, asked providers.Request) value.Value {
+func identified(config value.Value, asked providers.Request) value.Value {
 	if config.IsNull() {
 		config = value.Map()
 	}
@@ -117,9 +117,6 @@ func identified(config value.Value, provider urn.URN, asked providers.Request) v
 	if base := asked.Plugin; base.Base != "" {
 		internal = internal.With("name", value.String(base.Base)).With(versionKey, value.String(strings.TrimPrefix(base.BaseVersion, "v"))).
 			With("parameterization", value.String(base.Parameter))
-		if !provider.IsDefaultProvider() && base.BaseVersion != "" { // Pulumi gives an explicit one its plugin's version
-			asked.Version = base.BaseVersion
-		}
 	}
 	if asked.Version != "" {
 		config = config.With(versionKey, value.String(strings.TrimPrefix(asked.Version, "v")))

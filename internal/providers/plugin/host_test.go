@@ -91,7 +91,9 @@ func TestConfigIsRecordedAsByPulumi(t *testing.T) {
 	}
 	explicit, err := f.start(t, pkg, `{}`).PlanConfig(t.Context(), providers.ConfigRequest{URN: "urn:pulumi:dev::app::pulumi:providers:fake::own", Config: value.Map()})
 	must(t, err)
-	is(t, explicit.Config.Get("version"), `"0.9.0"`)
+	// A parameterized plugin expects its package's version, not its own.
+	sent(t, last[*pulumirpc.CheckRequest](f, "CheckConfig").GetNews(), `{"version":"1.2.3"}`)
+	is(t, explicit.Config.Get("version"), `"1.2.3"`)
 	variables := configured.GetVariables() //nolint:staticcheck // many plugins read only these
 	if !maps.Equal(variables, map[string]string{"fake:config:region": "eu", "fake:config:retries": "3", "fake:config:tags": `{"a":"b"}`}) {
 		t.Errorf("its variables are %v", variables)
