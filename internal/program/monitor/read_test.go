@@ -24,7 +24,7 @@ func TestReadResource(t *testing.T) {
 	if goal.Get.Text() != "7" || goal.Provider != explicit || !slices.Equal(goal.DependsOn, []urn.URN{oak}) || len(goal.AdditionalSecretOutputs) != 1 {
 		t.Errorf("the goal is %+v", goal)
 	}
-	if response.Urn != string(ash) || !s.decode(response.Properties).Identical(hints) {
+	if response.Urn != string(ash) || response.Id != "1" || !s.decode(response.Properties).Identical(hints) {
 		t.Errorf("the response is %v", response)
 	}
 

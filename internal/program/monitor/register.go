@@ -79,7 +79,9 @@ func (s *service) ReadResource(ctx context.Context, request *pulumirpc.ReadResou
 	if err != nil {
 		return nil, s.fail(s.place(goal), err)
 	}
-	return &pulumirpc.ReadResourceResponse{Urn: string(result.URN), Properties: properties, Unknown: !s.monitor.Info().Preview && result.Outputs.IsUnknown()}, nil
+	return &pulumirpc.ReadResourceResponse{
+		Urn: string(result.URN), Id: result.ID.Text(), Properties: properties, Unknown: !s.monitor.Info().Preview && result.Outputs.IsUnknown(),
+	}, nil
 }
 
 // register hands the engine a goal, unless decoding it found problems.
