@@ -118,6 +118,8 @@ func TestS24ACanary(t *testing.T) {
 		"state protect pet --yes", "state unprotect pet --yes", "state taint pet --yes", "preview", "state untaint pet --yes",
 		"state rename pet cat --yes", "state delete cat --yes", "cancel", "recover")
 	r.search(r.run("stack", "output", "--shell"))
+	r.write("tests/dev.test.yaml", "stack: dev\nfrom: {config: {word: {fn::secret: other}}}\n")
+	each("test --update", "test", "test --fail pet")
 	each("drift", "stack graph --show-providers", "stack graph graph.mmd --format mermaid")
 	r.search(r.run("drift", "--format", "markdown"), r.run("preview", "--format", "markdown", "--diff", "--replace", "echo"))
 	each("state replace-provider random --yes", "org", "org get-default", "link-pulumi "+t.TempDir(), "config refresh --force",

@@ -220,7 +220,7 @@ func (t *trial) plain(v value.Value) value.Value {
 	case value.KindString:
 		text := t.mask(v.Text())
 		for _, dir := range t.dirs {
-			text = strings.ReplaceAll(text, dir, "[project]")
+			text = dir.ReplaceAllString(text, "${1}[project]${2}")
 		}
 		if !utf8.ValidString(text) {
 			return one("base64", value.String(base64.StdEncoding.EncodeToString([]byte(text))))

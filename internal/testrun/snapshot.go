@@ -141,7 +141,6 @@ func differences(before, after value.Value, at value.Path) (found []Difference) 
 		for _, field := range value.Map(slices.Concat(before.Fields(), after.Fields())...).Fields() {
 			found = append(found, differences(before.Get(field.Key), after.Get(field.Key), at.Key(field.Key))...)
 		}
-		return found
 	case before.Kind() == value.KindList:
 		was, now := before.Items(), after.Items()
 		// With the common end set aside, one insertion is one difference.
@@ -151,9 +150,9 @@ func differences(before, after value.Value, at value.Path) (found []Difference) 
 		for i := range max(len(was), len(now)) {
 			found = append(found, differences(itemOf(was, i), itemOf(now, i), at.Index(i))...)
 		}
-		if len(found) > 0 {
-			return found
-		}
+	}
+	if len(found) > 0 {
+		return found
 	}
 	secret := before.ContainsSecret() || after.ContainsSecret()
 	return []Difference{{at, before.SecretIf(secret && !before.IsNull()), after.SecretIf(secret && !after.IsNull())}}

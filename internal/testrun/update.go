@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -33,9 +35,9 @@ type trial struct {
 	*Runner
 	*Case
 	messages diag.List
-	// secrets holds those of each update, and dirs the folder of each revision.
+	// secrets holds those of each update, and dirs finds the folder of each revision.
 	secrets []*secret.Set
-	dirs    []string
+	dirs    []*regexp.Regexp
 }
 
 // update is one simulated `up`.
@@ -196,6 +198,11 @@ func (t *trial) setScene(ctx context.Context, current *state.State) (err error) 
 	return err
 }
 
+// wholePath matches dir where it starts a path, with a group for the character on each side.
+func wholePath(dir string) *regexp.Regexp {
+	return regexp.MustCompile(`(^|[^\w.-])` + regexp.QuoteMeta(strings.ToValidUTF8(dir, "\uFFFD")) + `($|[^\w.-])`)
+}
+
 func sameFolder(a, b string) bool {
 	first, _ := os.Stat(a)
 	second, _ := os.Stat(b)
@@ -232,7 +239,7 @@ func (t *trial) apply(ctx context.Context, u update, current *state.State) (_ []
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, release()) }()
-	t.secrets, t.dirs = append(t.secrets, options.Secrets), append(t.dirs, u.project.Dir)
+	t.secrets, t.dirs = append(t.secrets, options.Secrets), append(t.dirs, wholePath(u.project.Dir))
 	options.Seed, options.Refresh = []byte("corbel test"), false
 	options.Reconfirm = func(context.Context, *event.Surprise) (bool, error) { return true, nil }
 	if u.earlier {
