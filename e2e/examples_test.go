@@ -193,7 +193,7 @@ func TestAWSExample(t *testing.T) {
 	vpc, subnet := u.output("vpcId"), u.output("subnetId")
 	made := []string{vpc, u.output("bucket"), `"sessions"`, "<RoleName>app<", "<groupName>web<", "<fromPort>5432<"}
 	aws.has(true, append(made, subnet, "10.20.1.0/24", "<value>platform<")...)
-	u.run("preview", "--expect-no-changes")
+	rulesAreASet(u)
 
 	u.run("config", "set", "owner", "data")
 	u.previews("update network")
@@ -207,7 +207,7 @@ func TestAWSExample(t *testing.T) {
 	aws.has(false, subnet, "10.20.1.0/24")
 
 	u.run("refresh", "--yes")
-	u.run("preview", "--expect-no-changes")
+	rulesAreASet(u)
 	aws.ec2("CreateTags", url.Values{"ResourceId.1": {vpc}, "Tag.1.Key": {"Owner"}, "Tag.1.Value": {"intruder"}})
 	u.run("up", "--yes", "--refresh").says("intruder")
 	aws.has(false, "intruder")

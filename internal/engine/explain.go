@@ -38,7 +38,7 @@ func driftOf(record, found *state.Record, object *providers.Object, marks *marke
 // explain completes an update or a replacement: with the inputs that change, if its provider
 // shows nothing that does, and with the resources that cause the change.
 func (t *task) explain(step *event.Step, proposal *providers.Plan) {
-	if proposal != nil && step.Reason == "" && len(step.ReplacePaths) == 0 {
+	if proposal != nil && step.Reason == "" {
 		step.Reason = proposal.Reason
 	}
 	if !(sides{step.Before, step.After, step.Shape}).differ() {

@@ -264,6 +264,7 @@ func (t *task) settleProvider() (err error) {
 		}
 		t.provider.id.Store(step.Next.ID.Text())
 		t.replaced, step.Op, step.ReplacePaths, step.Reason = true, event.Replace, cause.Paths, cause.Reason
+		t.findCauses(step)
 		return t.store(step, t.supersede)
 	}
 	step.Op, step.Next = event.Same, succeeding(t.prior, next)
@@ -271,6 +272,7 @@ func (t *task) settleProvider() (err error) {
 		return t.store(step, t.put)
 	}
 	step.Op, step.Next.Modified = event.Update, now()
+	t.findCauses(step)
 	if err := t.readAfterConfigChange(t.prior, t.provider); err != nil {
 		return err
 	}

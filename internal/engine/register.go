@@ -228,6 +228,9 @@ func (t *task) settleComponent() error {
 	if step.After = next.Inputs; t.prior != nil {
 		step.Before = t.prior.Inputs
 	}
+	if op == event.Update {
+		t.findCauses(step)
+	}
 	if op != event.Same {
 		action := map[event.Op]state.Action{event.Create: state.Creating, event.Update: state.Updating}[op]
 		call := hookCall(action, t.prior, next)

@@ -17,13 +17,11 @@ func (t *task) replace(decided decision) error {
 	t.replaced = true
 	step := t.proposalStep(event.Replace, newObject(t.prior, t.next), decided.creation)
 	step.ReplacePaths, step.Reason = decided.cause.Paths, decided.cause.Reason
-	step.Before, step.Retained = t.prior.Outputs, t.prior.RetainOnDelete || t.next.RetainOnDelete
+	step.Before, step.Retained = t.replacedSide(step, decided.inPlace, decided.creation), t.prior.RetainOnDelete || t.next.RetainOnDelete
+	t.explain(step, decided.inPlace)
 	ordering := decided.creation
-	if decided.inPlace != nil {
-		step.Before = t.marker(t.prior, t.next, t.via).before(decided.inPlace.Before)
-		if decided.inPlace.DeleteFirst {
-			ordering = decided.inPlace
-		}
+	if decided.inPlace != nil && decided.inPlace.DeleteFirst {
+		ordering = decided.inPlace
 	}
 	var yields bool
 	step.DeleteFirst, yields = plan.Order(t.next, ordering, t.via.pkg.Traits())

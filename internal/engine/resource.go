@@ -280,7 +280,8 @@ func (t *task) creationStep(creation *providers.Plan) *event.Step {
 	t.replaced, step.Reason = true, "an earlier run deleted it to replace it"
 	if deleted := locked(t.run, func() *event.Step { return t.log.steps[stepKey{key: t.key}] }); deleted != nil {
 		step.Op, step.DeleteFirst, step.Reason, step.Retained = event.Replace, true, deleted.Reason, deleted.Retained
-		step.Before = t.prior.Outputs
+		step.Before = t.replacedSide(step, nil, creation)
+		t.findCauses(step)
 		if expected := t.forecast.Step(t.key); expected != nil && expected.Op == event.Replace {
 			step.Before, step.ReplacePaths, step.Reason = expected.Before, expected.ReplacePaths, expected.Reason
 		}
@@ -300,6 +301,7 @@ func (t *task) update(proposal *providers.Plan) error {
 	if len(t.prior.InitErrors) > 0 {
 		step.Reason = "its last change was left unfinished"
 	}
+	t.explain(step, proposal)
 	if err := t.vet(step); err != nil {
 		return err
 	}
