@@ -55,8 +55,11 @@ func (r *run) tryConstruct(d *declaration, goal program.Goal) (program.Result, e
 	}
 	if constructor != nil {
 		result, err := constructor.Construct(r.ctx, r, goal)
+		if err != nil || locked(r, func() bool { return r.find(result.URN) != nil }) {
+			return result, err
+		}
 		// A component need not have a record, but to overlook one would delete its children.
-		if err == nil && locked(r, func() bool { return r.find(result.URN) == nil && r.state.Live(result.URN) != nil }) {
+		if result.URN = d.urn; locked(r, func() bool { return r.find(d.urn) == nil && r.state.Live(d.urn) != nil }) {
 			err = errors.New("its plugin returned without registering the component, which the stack has a record of")
 		}
 		return result, err

@@ -21,7 +21,7 @@ func (p *cloudProvider) Construct(ctx context.Context, monitor program.Monitor, 
 	}
 	inner := &script{Monitor: monitor, ctx: ctx}
 	if goal.Inputs.Get("unregistered").Text() == "true" {
-		return program.Result{URN: urn.New("dev", "shop", goal.Parent, goal.Type, goal.Name), Outputs: goal.Inputs}, nil
+		return program.Result{URN: urn.New("dev", "shop", goal.Parent, goal.Type, "made up"), Outputs: goal.Inputs}, nil
 	}
 	if goal.Inputs.Get("orphan").Text() == "true" {
 		goal.Parent = ""
