@@ -170,13 +170,16 @@ func TestAProgramThatFallsShortDeletesNothing(t *testing.T) {
 	u.write("index.js", hookedProgram)
 	u.run("up", "--yes", "--skip-preview")
 	for line, want := range map[string]string{
-		`throw new Error("boom");`:                                    "index.js:6",
-		`first.id.apply(() => { throw new Error("boom"); });`:         "boom",
-		`first.id.apply(() => setTimeout(process.exit, 500, 0));`:     "exited before its end",
-		`process.exitCode = 3;`:                                       "exited with code 3",
-		`first.id.apply(() => process.kill(process.pid, "SIGKILL"));`: "the program ",
-		`module.exports = () => new Promise(() => {});`:               "promise",
-		`pet("second", { prefix: new Promise(() => {}) });`:           "promise",
+		`throw new Error("boom");`:                                                            "index.js:6",
+		`first.id.apply(() => { throw new Error("boom"); });`:                                 "boom",
+		`first.id.apply(() => setTimeout(process.exit, 500, 0));`:                             "exited before its end",
+		`first.id.apply(() => process.exit(0));`:                                              "index.js:6: process.exit was called",
+		`first.id.apply(() => new Promise(() => {}));`:                                        "index.js:6: an apply never finished",
+		`require("@pulumi/pulumi").output(new Promise(() => {})).apply(() => pet("second"));`: "index.js:6: an apply never finished",
+		`process.exitCode = 3;`:                                                               "exited with code 3",
+		`first.id.apply(() => process.kill(process.pid, "SIGKILL"));`:                         "the program ",
+		`module.exports = () => new Promise(() => {});`:                                       "promise",
+		`pet("second", { prefix: new Promise(() => {}) });`:                                   "promise",
 	} {
 		u.write("index.js", strings.Replace(hookedProgram, `pet("second");`, line, 1))
 		u.try("up", "--yes", "--skip-preview").exits(1).says(want)

@@ -69,7 +69,11 @@ func (c *conformer) conform(t *Type, v value.Value, at value.Path, secret bool) 
 	} else if ok {
 		return converted
 	}
-	c.report(at, "", "expected %s, found %s", withArticle(t.Kind.String()), describe(v, secret))
+	hint := ""
+	if (t.Kind == List || t.Kind == Set) && t.Elem != nil && t.Elem.Kind == Object && v.Kind() == value.KindMap {
+		hint = "This block can be repeated, so write it as a list, even of one: [{...}]."
+	}
+	c.report(at, hint, "expected %s, found %s", withArticle(t.Kind.String()), describe(v, secret))
 	return v
 }
 

@@ -115,3 +115,12 @@ func TestCanonicalPath(t *testing.T) {
 		}
 	}
 }
+
+func TestOneMapForARepeatedBlockGetsAHint(t *testing.T) {
+	for elem, hinted := range map[Kind]bool{Object: true, String: false} {
+		_, problems := Conform(&Type{Kind: List, Elem: &Type{Kind: elem}}, value.Map())
+		if len(problems) != 1 || strings.Contains(problems[0].Hint, "[{...}]") != hinted {
+			t.Errorf("a map for a list of %s gives %+v", elem, problems)
+		}
+	}
+}

@@ -19,6 +19,8 @@ import (
 const (
 	// loggedFailure is the exit code of a program that has logged why it failed.
 	loggedFailure = 32
+	// fellShort is the exit code that a launcher gives a program that would exit with 0 before its end.
+	fellShort = 97
 	// windDown is how long the program of a failed run gets to end by itself, once the monitor is idle.
 	windDown = time.Second
 	// killDelay is how long an interrupted program gets to end.
@@ -98,6 +100,8 @@ func describeExit(err error) error {
 		return fmt.Errorf("the program failed: %w", err)
 	case exit.ExitCode() == loggedFailure:
 		return errLogged
+	case exit.ExitCode() == fellShort:
+		return errors.New("the program exited before its end, so the resources that it did not reach are not deleted")
 	case exit.ExitCode() < 0:
 		return fmt.Errorf("the program was killed (%w)", err)
 	}

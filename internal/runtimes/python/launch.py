@@ -23,6 +23,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn
 
 REPORTED = 32  # the exit code for a failure that the engine has been told about
+FELL_SHORT = 97  # the exit code for a program that would exit with 0 before its end
 INTERRUPTED = 130
 INSTALL = "Add it to the dependencies if it is not among them, and run `corbel install`."
 
@@ -113,8 +114,7 @@ def guard_hard_exit() -> None:
 
     def guarded(status: int) -> NoReturn:
         if status == 0 and os.getpid() == pid:  # a forked child may end as it likes
-            print(early_exit(status), file=sys.stderr, flush=True)
-            status = 1
+            status = FELL_SHORT
         hard_exit(status)
 
     os._exit = guarded

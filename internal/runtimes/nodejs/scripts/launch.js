@@ -75,5 +75,9 @@ printErrorsPlainly();
 if (job.tsconfig) {
   loadTypeScript();
 }
-require("./leaks.js");
+if (path.basename(process.argv[1]) === "run") {
+  require("./ending.js").guardEnding();
+} else {
+  require("./applies.js").awaitApplies();
+}
 require(process.argv[1]);

@@ -4,10 +4,23 @@ const crypto = require("node:crypto");
 const fs = require("node:fs");
 const { createRequire } = require("node:module");
 const path = require("node:path");
+const { fileURLToPath } = require("node:url");
 
 const digest = (content) => crypto.createHash("sha256").update(content).digest("hex");
 
 const inNodeModules = (file) => file.split(path.sep).includes("node_modules");
+
+// place names the innermost line of the project in an error's stack, as a prefix for a message.
+function place(error) {
+  for (const frame of String(error.stack).split("\n")) {
+    const [, name, line] = /^\s+at (?:.*? \(|async )?(.+):(\d+):\d+\)?$/.exec(frame) ?? [];
+    const file = name?.startsWith("file:") ? fileURLToPath(name) : name;
+    if (file && path.isAbsolute(file) && !inNodeModules(file) && path.dirname(file) !== __dirname) {
+      return `${path.relative(".", file)}:${line}: `;
+    }
+  }
+  return "";
+}
 
 // isModule tells whether Node would take the file's JavaScript for an ES module.
 function isModule(file) {
@@ -79,4 +92,4 @@ function compiledFiles(job) {
   };
 }
 
-module.exports = { compiledFiles, compilerPath, digest, inNodeModules, isModule, startTSNode };
+module.exports = { compiledFiles, compilerPath, digest, inNodeModules, isModule, place, startTSNode };
