@@ -122,6 +122,10 @@ func TestS24ACanary(t *testing.T) {
 	each("test --update", "test", "test --fail pet")
 	each("drift", "stack graph --show-providers", "stack graph graph.mmd --format mermaid")
 	r.search(r.run("drift", "--format", "markdown"), r.run("preview", "--format", "markdown", "--diff", "--replace", "echo"))
+	each("preview --replace echo --save-plan plan.json", "preview --plan plan.json")
+	r.visit(0, "config set --secret word", canary+"!")
+	r.visit(1, "up --yes --plan plan.json").says("not the planned one")
+	r.visit(0, "config set --secret word", canary)
 	each("state replace-provider random --yes", "org", "org get-default", "link-pulumi "+t.TempDir(), "config refresh --force",
 		"preview --event-log preview.jsonl", "up --yes --replace echo --event-log up.jsonl")
 
