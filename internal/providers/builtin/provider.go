@@ -63,7 +63,7 @@ func (p *provider) Plan(_ context.Context, request providers.PlanRequest) (*prov
 	if err != nil {
 		return nil, err
 	}
-	plan := &providers.Plan{Changed: true, Shape: r.Inputs, After: r.settings(request.Inputs)}
+	plan := &providers.Plan{Changed: true, Shape: r.Outputs, After: r.settings(request.Inputs)}
 	var prior result
 	if request.Prior != nil {
 		plan.Before, prior = r.split(request.Prior)
@@ -75,13 +75,16 @@ func (p *provider) Plan(_ context.Context, request providers.PlanRequest) (*prov
 		plan.DeleteFirst = request.Replaces.DeleteFirst
 	}
 	expected := prior
+	if len(plan.Replace) > 0 {
+		expected = result{}
+	}
 	if plan.Changed {
-		if len(plan.Replace) > 0 {
-			prior = result{}
-		}
-		expected = r.predict(call{settings: plan.After, prior: prior})
+		expected = r.predict(call{settings: plan.After, prior: expected})
 	}
 	plan.Object, plan.Handle = *r.join(request.Inputs, plan.After, expected), plan.After
+	if plan.After = plan.Object.Outputs; request.Prior != nil {
+		plan.Before = r.join(request.Prior.Inputs, plan.Before, prior).Outputs
+	}
 	return plan, nil
 }
 

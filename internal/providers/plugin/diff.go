@@ -138,6 +138,17 @@ func sides(prior *providers.Object, inputs value.Value, reply *pulumirpc.DiffRes
 	return before, after
 }
 
+// showOutputs adds to an update's sides the outputs that its preview says will change.
+func showOutputs(plan *providers.Plan, prior, previewed value.Value) {
+	for _, field := range visible(previewed).Fields() {
+		was, now := prior.Get(field.Key).SecretIf(prior.IsSecret()), field.Value.SecretIf(previewed.IsSecret())
+		shown := !plan.Before.Get(field.Key).IsNull() || !plan.After.Get(field.Key).IsNull()
+		if !shown && !isUnset(now) && !was.Equal(now) {
+			plan.Before, plan.After = plan.Before.With(field.Key, was), plan.After.With(field.Key, now)
+		}
+	}
+}
+
 // visible leaves out the entries that plugins keep for themselves.
 func visible(properties value.Value) value.Value {
 	shown := slices.DeleteFunc(slices.Clone(properties.Fields()), func(field value.Field) bool { return strings.HasPrefix(field.Key, "__") })

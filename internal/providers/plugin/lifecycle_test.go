@@ -100,6 +100,18 @@ func TestPreviews(t *testing.T) {
 	}
 }
 
+func TestAnUpdateShowsTheOutputsThatItsPreviewChanges(t *testing.T) {
+	f := newFake()
+	f.answer("Configure", &pulumirpc.ConfigureResponse{SupportsPreview: true})
+	f.answer("Update", &pulumirpc.UpdateResponse{Properties: wire(`{"size":2,"arn":"a","etag":"?","tags":{}}`)})
+	request := planning(thing(`{"size":1}`, `{"size":1,"arn":"a","etag":"e"}`), `{"size":2}`)
+	request.Preview = true
+	plan, err := f.ready(t, `{}`).Plan(t.Context(), request)
+	must(t, err)
+	is(t, plan.Before, `{"size":1,"etag":"e"}`)
+	is(t, plan.After, `{"size":2,"etag":"?"}`)
+}
+
 func TestAutonaming(t *testing.T) {
 	const config = `{"pulumi:autonaming":{"pattern":"${stack}-${name}","enforce":true}}`
 	f := newFake()

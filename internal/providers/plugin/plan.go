@@ -118,6 +118,9 @@ func (p *provider) preview(ctx context.Context, request providers.PlanRequest, p
 		plan.Object.ID = pulumiwire.DecodeText(id)
 	}
 	plan.Object.Outputs = p.expected(request.Type, outputs)
+	if request.Prior != nil {
+		showOutputs(plan, request.Prior.Outputs, outputs)
+	}
 	return err
 }
 
