@@ -36,6 +36,14 @@ func (r *run) CheckCall(_ context.Context, call program.Call) error {
 	})
 }
 
+// checkInputs validates as much as is known of a resource that cannot be planned yet.
+func (t *task) checkInputs() error {
+	if t.goal.Inputs.IsUnknown() {
+		return nil
+	}
+	return t.call(t.validate)
+}
+
 // putOff stands in for a call that a preview cannot make yet, once its arguments are found sound.
 func (r *run) putOff(call program.Call, unknown value.Value) (value.Value, error) {
 	if !r.preview {

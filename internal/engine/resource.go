@@ -29,6 +29,9 @@ type decision struct {
 
 func (t *task) settleResource() error {
 	if t.goal.Inputs.IsUnknown() || t.goal.Import.IsUnknown() {
+		if err := t.checkInputs(); err != nil {
+			return err
+		}
 		return t.settleUnknown()
 	}
 	if err := t.via.ready(t.ctx); err != nil {

@@ -56,6 +56,7 @@ func (r *run) removeUnwanted() {
 	for _, record := range going {
 		step := removalStep(record)
 		step.Uncertain = hidden(record)
+		r.loadForRules(record)
 		if r.log.superseded[record.Key] == 0 {
 			losses = append(losses, step)
 		}

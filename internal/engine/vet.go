@@ -11,6 +11,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
 )
 
@@ -58,6 +59,17 @@ func (r *run) judge(step *event.Step) diag.List {
 		}
 	}
 	return problems
+}
+
+// loadForRules loads the package of a record that is to go, whose schema the rules may need.
+// If that fails, so does the delete.
+func (r *run) loadForRules(record *state.Record) {
+	if r.Rules == nil {
+		return
+	}
+	if provider := r.state.Provider(record.Provider); provider != nil {
+		_, _ = r.load(askedFor(provider))
+	}
 }
 
 // judgePreview leaves out the resources that lie outside the run's limits.

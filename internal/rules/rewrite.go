@@ -148,6 +148,11 @@ func (u uses) check() error {
 			return err
 		}
 	}
+	for _, text := range u.compared["step.changed"] {
+		if path, _ := value.ParsePath(text); slices.ContainsFunc(path, func(step value.Step) bool { return step.Kind != value.StepKey }) {
+			return fmt.Errorf("step.changed never holds %q: it names a list, and not its elements", text)
+		}
+	}
 	for _, choice := range []struct {
 		path  string
 		texts []string
@@ -198,6 +203,11 @@ func (u uses) checkAgainst(pkg schema.Package, tokens []string) error {
 		if path, err := value.ParsePath(text); err == nil {
 			if err := anywhere(nil, path, inputs, outputs); err != nil {
 				return err
+			}
+			if described := describe(pkg, tokens[0]); described != nil {
+				if listed, _, _ := described.Inputs.Canonical(path); listed.String() != text {
+					return fmt.Errorf("a step lists %q as %q", text, listed)
+				}
 			}
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"github.com/corbel-iac/corbel/internal/asset"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/urn"
@@ -176,6 +177,11 @@ func assetArchive(s *scope, c *call) term {
 		return s.errorf(c, "%s: a member is null instead of an asset or an archive", c.name)
 	}
 	if members.ContainsUnknown() {
+		// The engine will not see the members that are known until apply.
+		if !s.checking && !s.typesOnly {
+			_, err := asset.Hash(s.ctx, members, s.dir)
+			s.failAt(c.name, err, func(path value.Path) diag.Pos { return locate(c.args[0].source(), nil, path, c.pos()) })
+		}
 		return typed(value.Unknown().MadeFrom(members), archiveType)
 	}
 	return term{Value: value.Archive(value.Blob{Members: members}).MadeFrom(members)}

@@ -54,16 +54,21 @@ func (y *yamlProgram) Run(ctx context.Context, monitor program.Monitor) error {
 	if err := y.prepare(ctx, monitor); err != nil {
 		return err
 	}
+	info := monitor.Info()
+	root, err := program.Result{}, program.ErrStopped
+	register := func() {
+		root, err = monitor.Register(ctx, program.Goal{Type: urn.StackType, Name: urn.Root(info.Stack, info.Project).Name(), Inputs: value.Map()})
+	}
+	// An error before the first goal ends a run, and a validation is to go on.
+	if info.Validating && y.template != nil {
+		register()
+	}
 	for _, d := range y.problems {
 		monitor.Report(d)
 	}
-	info := monitor.Info()
-	if y.template == nil || (y.problems.Err() != nil && !info.Validating) {
-		return program.ErrStopped
+	if !info.Validating && y.problems.Err() == nil {
+		register()
 	}
-	root, err := monitor.Register(ctx, program.Goal{
-		Type: urn.StackType, Name: urn.Root(info.Stack, info.Project).Name(), Inputs: value.Map(),
-	})
 	if err == nil {
 		_, err = y.template.deploy(ctx, monitor, root.URN, enclosure{})
 	}
