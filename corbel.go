@@ -29,6 +29,8 @@ type (
 var (
 	// ErrChanges is returned by a run that was told to expect no changes, and found some.
 	ErrChanges = errors.New("changes were found where none were expected")
+	// ErrRolledBack is wrapped by the error of an update that failed and was rolled back.
+	ErrRolledBack = errors.New("the update failed, and has been rolled back")
 	// ErrDeclined is returned by a run whose preview was not confirmed.
 	ErrDeclined = errors.New("the changes were not confirmed, and nothing was changed")
 )

@@ -1,6 +1,7 @@
 package corbel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,11 @@ type RunOptions struct {
 	AcceptMissing bool
 	// Parallel bounds the provider calls that run at once; 0 is the default.
 	Parallel int
+
+	// RollbackOnFailure undoes an update that fails; nil leaves that to the project's setting.
+	RollbackOnFailure *bool
+	// To is the number of the update whose end a Rollback returns to.
+	To *int
 
 	// Client is the address of an Automation API library that holds the program itself.
 	Client string
@@ -107,6 +113,10 @@ func (o RunOptions) check(kind event.Kind) error {
 		return fmt.Errorf("a %s has no plan file", kind)
 	case o.SavePlan != nil && !o.PreviewOnly:
 		return errors.New("only a preview can save a plan")
+	case o.To != nil && kind != event.KindRollback, o.RollbackOnFailure != nil && kind != event.KindUpdate:
+		return fmt.Errorf("a %s has no such option for rolling back", kind)
+	case kind == event.KindRollback && (o.SkipPreview || o.RunProgram || o.Client != ""):
+		return errors.New("a rollback always has a preview, and runs no program")
 	case o.Parallel < 0:
 		return errors.New("parallelism cannot be negative")
 	}
@@ -183,7 +193,9 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		if err != nil {
 			return nil, err
 		}
-		s.warnOfMissingConfig(kind, options, current)
+		if _, err := s.begin(ctx, running, kind, current, options); err != nil {
+			return nil, err
+		}
 		outcome, err := s.preview(ctx, running, current, saved, options)
 		if err != nil {
 			return outcome.Summary, err
@@ -211,8 +223,20 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
+	update, err := s.begin(ctx, running, kind, current, options)
+	if err != nil {
+		return nil, err
+	}
+	return s.change(ctx, running, writer, current, saved, update, options)
+}
+
+// begin readies an engine for the state that it finds, and describes the update for the history.
+func (s *Stack) begin(ctx context.Context, running *engine.Engine, kind event.Kind, current *state.State, options RunOptions) (update journal.Update, err error) {
 	s.warnOfMissingConfig(kind, options, current)
-	return s.change(ctx, running, writer, current, saved, options)
+	if update = s.describeUpdate(string(kind), options.Message); kind == event.KindRollback {
+		err = s.aim(ctx, running, current, options.To, &update)
+	}
+	return update, err
 }
 
 // warnOfMissingConfig catches a folder that shares only its project's name with the stack:
@@ -226,7 +250,7 @@ func (s *Stack) warnOfMissingConfig(kind event.Kind, options RunOptions, current
 			"Restore the file, or give this project another name."))
 }
 
-func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *journal.Writer, current *state.State, saved *planfile.Plan, options RunOptions) (*Summary, error) {
+func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *journal.Writer, current *state.State, saved *planfile.Plan, update journal.Update, options RunOptions) (*Summary, error) {
 	var forecast *plan.Forecast
 	if !options.SkipPreview || saved != nil {
 		outcome, err := s.preview(ctx, running, current, saved, options)
@@ -249,11 +273,20 @@ func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *jour
 	if err := s.applyConfigTags(ctx, writer, running.Config); err != nil {
 		return nil, err
 	}
+	outcome, err := s.apply(ctx, running, writer, current, forecast, update, options)
+	if running.RollsBack && outcome.Summary != nil && outcome.Summary.Outcome != event.Succeeded {
+		err = errors.Join(err, s.undo(ctx, running, outcome, writer, current, options))
+	}
+	return outcome.Summary, err
+}
+
+// apply runs the pass that changes things, as one update of the history.
+func (s *Stack) apply(ctx context.Context, running *engine.Engine, writer *journal.Writer, current *state.State, forecast *plan.Forecast, update journal.Update, options RunOptions) (engine.Outcome, error) {
 	known := slices.DeleteFunc(slices.Clone(running.Config.Fields()), func(f value.Field) bool { return f.Value.ContainsUnknown() })
-	update := s.describeUpdate(string(running.Kind), running.Secrets.Mask(options.Message))
+	update.Message = running.Secrets.Mask(update.Message)
 	maps.Copy(update.Environment, options.Environment)
 	if err := writer.Start(ctx, update, value.Map(known...), current); err != nil {
-		return nil, err
+		return engine.Outcome{}, err
 	}
 	outcome := running.Apply(ctx, current, writer, forecast)
 	changes := map[string]int{}
@@ -262,13 +295,13 @@ func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *jour
 	}
 	failure := verdict(outcome, options, true)
 	if writer.Flush() != nil { // the run has reported why
-		return outcome.Summary, failure
+		return outcome, failure
 	}
 	if outcome.Summary.Outcome == event.Cancelled {
 		writer.NoteCancelled()
 	}
 	succeeded := outcome.Summary.Outcome == event.Succeeded
-	return outcome.Summary, errors.Join(failure, writer.Finish(context.WithoutCancel(ctx), succeeded, changes, current))
+	return outcome, errors.Join(failure, writer.Finish(context.WithoutCancel(ctx), succeeded, changes, current))
 }
 
 // verdict is a pass's error. Doubt fails the last pass only: the rest must still be applied.
@@ -337,13 +370,18 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 	if options.Refresh != nil {
 		refresh = *options.Refresh
 	}
+	rollsBack := kind == event.KindUpdate && *cmp.Or(options.RollbackOnFailure, &s.project.RollbackOnFailure)
+	opaque := kind != event.KindRollback && (s.project.Runtime.Name != "yaml" || options.Client != "")
+	if kind == event.KindRollback { // to the engine, an update with another program
+		kind = event.KindUpdate
+	}
 	return s.guarded(engine.Options{
 		Kind: kind, Organization: organization, Project: s.Project(), Stack: s.Name(), Config: settings,
 		Loader: unordered.Wrap(loader, s.project.Unordered),
 		Dir:    s.project.ProgramDir, Env: w.options.Env, Verbose: w.options.Verbose,
 		Selection: options.selection(), Binding: options.binding(), Reconfirm: options.Reconfirm,
 		Parallel: options.Parallel, Refresh: refresh, AcceptMissing: options.AcceptMissing, RunProgram: options.RunProgram,
-		Opaque: s.project.Runtime.Name != "yaml" || options.Client != "",
+		Opaque: opaque, RollsBack: rollsBack,
 		Events: w.emit, Secrets: &secret.Set{}, Abort: options.Abort,
 	})
 }

@@ -125,7 +125,7 @@ func (s *Stack) edit(ctx context.Context, kind, message string, propose func(*st
 	if err != nil {
 		return err
 	}
-	return s.withLease(ctx, key, kind == importKind, func(writer *journal.Writer, current *state.State) error {
+	return s.withLease(ctx, key, kind == journal.KindImport, func(writer *journal.Writer, current *state.State) error {
 		edit, err := propose(current)
 		if err != nil || len(edit.Entries) == 0 {
 			return err

@@ -20,8 +20,6 @@ import (
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
-const importKind = "import"
-
 // Export returns the state in Pulumi's format, with all that Import needs to restore it.
 // Secrets are under the stack's passphrase or key file, unless showSecrets.
 func (s *Stack) Export(ctx context.Context, showSecrets bool) ([]byte, error) {
@@ -83,7 +81,7 @@ func (w *Workspace) Import(ctx context.Context, from io.Reader, options ImportOp
 		}
 		return u.InStack(s.Name(), s.Project())
 	})
-	return s, s.edit(ctx, importKind, "", func(current *state.State) (journal.Edit, error) {
+	return s, s.edit(ctx, journal.KindImport, "", func(current *state.State) (journal.Edit, error) {
 		if err := s.checkForgotten(current, entry, options.Force); err != nil {
 			return journal.Edit{}, err
 		}

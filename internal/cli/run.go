@@ -22,13 +22,14 @@ type run struct {
 	corbel.RunOptions
 	automationFlags
 	planFlags
-	look          render.Options
-	config        configFlags
-	settings      []corbel.ConfigValue
-	targetReplace []string
-	refresh       bool
-	debug, plain  bool
-	remove        bool
+	look              render.Options
+	config            configFlags
+	settings          []corbel.ConfigValue
+	targetReplace     []string
+	refresh, rollBack bool
+	to                int
+	debug, plain      bool
+	remove            bool
 	// confirmed says that someone answered yes to a preview.
 	confirmed bool
 }
@@ -57,6 +58,19 @@ func (a *app) refreshCommand() *cobra.Command {
 		Example: `  corbel refresh
   corbel refresh --preview-only --expect-no-changes`,
 	})
+}
+
+func (a *app) rollbackCommand() *cobra.Command {
+	r := &run{app: a, kind: event.KindRollback}
+	cmd := r.command((*corbel.Stack).Rollback, &cobra.Command{
+		Use: "rollback", Short: "Return to the state after an earlier update, without its program",
+		Long: `Return to the state after an earlier update, without its program.
+By default that is where the stack stood before its latest change. A rollback that was interrupted is resumed.`,
+		Example: `  corbel rollback
+  corbel rollback --to 12 --preview-only`,
+	})
+	cmd.Flags().IntVar(&r.to, "to", 0, "return to the state after the update numbered `N` in the history")
+	return cmd
 }
 
 func (a *app) destroyCommand() *cobra.Command {
@@ -115,6 +129,7 @@ func (r *run) addFlags(cmd *cobra.Command) {
 	if r.kind == event.KindUpdate {
 		flags.StringArrayVar(&r.Replace, "replace", nil, "replace resources that match this `pattern`")
 		flags.StringArrayVar(&r.targetReplace, "target-replace", nil, "both --target and --replace this `pattern`")
+		flags.BoolVar(&r.rollBack, "rollback-on-failure", false, "undo an update that fails; a preview names what cannot be undone")
 	}
 	if r.kind != event.KindRefresh {
 		flags.BoolVar(&r.ExcludeProtected, "exclude-protected", false, "leave protected resources alone")
@@ -125,10 +140,14 @@ func (r *run) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&r.ExpectNoChanges, "expect-no-changes", false, "exit with 7 if there are changes")
 	if !r.PreviewOnly {
 		r.yesFlag(cmd)
-		flags.BoolVarP(&r.SkipPreview, "skip-preview", "f", false, "go ahead without a preview, and without asking")
 		flags.BoolVar(&r.PreviewOnly, "preview-only", false, "stop after the preview")
 	}
-	flags.BoolVar(&r.RunProgram, "run-program", false, "run the program before refreshing or destroying, for its providers' config and its hooks")
+	if r.kind != event.KindRollback {
+		if !r.PreviewOnly {
+			flags.BoolVarP(&r.SkipPreview, "skip-preview", "f", false, "go ahead without a preview, and without asking")
+		}
+		flags.BoolVar(&r.RunProgram, "run-program", false, "run the program before refreshing or destroying, for its providers' config and its hooks")
+	}
 	r.addAutomationFlags(cmd)
 	r.addPlanFlags(cmd)
 
@@ -179,6 +198,12 @@ func (r *run) prepare(cmd *cobra.Command) (err error) {
 	if cmd.Flags().Changed("refresh") {
 		r.Refresh = &r.refresh
 	}
+	if cmd.Flags().Changed("rollback-on-failure") {
+		r.RollbackOnFailure = &r.rollBack
+	}
+	if cmd.Flags().Changed("to") {
+		r.To = &r.to
+	}
 	if r.Abort = r.abort; r.debug {
 		r.verbosity = max(r.verbosity, 1)
 	}
@@ -211,9 +236,10 @@ func (r *run) confirmPreview(ctx context.Context, preview *corbel.Summary) (bool
 	defer r.running.Store(r.running.Swap(false))
 	began, _ := r.display.latestPass()
 	question := map[event.Kind]string{
-		event.KindUpdate:  "Apply these changes to %s/%s?",
-		event.KindRefresh: "Record this in the state of %s/%s?",
-		event.KindDestroy: "Delete these resources of %s/%s?",
+		event.KindUpdate:   "Apply these changes to %s/%s?",
+		event.KindRollback: "Roll back %s/%s like this?",
+		event.KindRefresh:  "Record this in the state of %s/%s?",
+		event.KindDestroy:  "Delete these resources of %s/%s?",
 	}[r.kind]
 	if r.remove {
 		question = "Delete these resources, and remove the stack %s/%s?"

@@ -73,7 +73,7 @@ func (t *task) takeOver(imported *state.Record) error {
 
 // vetDisplacement vets the loss of the resource's object to one that exists already.
 func (t *task) vetDisplacement() error {
-	step := removalStep(t.prior)
+	step := t.removalStep(t.prior)
 	step.Op, step.URN = event.DeleteReplaced, t.urn
 	return t.vet(step)
 }
@@ -89,7 +89,7 @@ func (t *task) supersedeVisibly(next *state.Record) state.Entry {
 
 // settleLookup reads an object that the program does not manage.
 func (t *task) settleLookup() error {
-	if t.goal.Get.IsUnknown() || t.goal.Inputs.ContainsUnknown() || t.via.config.ContainsUnknown() || t.awaitsChanges(t.needs) {
+	if t.Return == nil && (t.goal.Get.IsUnknown() || t.goal.Inputs.ContainsUnknown() || t.via.config.ContainsUnknown() || t.awaitsChanges(t.needs)) {
 		return t.settleUnknown()
 	}
 	if err := t.via.ready(t.ctx); err != nil {
@@ -97,7 +97,9 @@ func (t *task) settleLookup() error {
 	}
 	withInputs(t.next, t.goal.Inputs)
 	var object *providers.Object
-	if err := t.call(func() (err error) {
+	if earlier := t.earlier(); earlier != nil {
+		object = earlier.Object()
+	} else if err := t.call(func() (err error) {
 		object, err = t.fetch(t.goal.Get, t.next.Inputs)
 		return err
 	}); err != nil {
@@ -117,6 +119,9 @@ func (t *task) settleLookup() error {
 		if err := t.vetDisplacement(); err != nil {
 			return err
 		}
+	}
+	if earlier := t.earlier(); earlier != nil {
+		next.Created = earlier.Created
 	}
 	step := t.step(event.Read, t.withObject(next, *object))
 	if step.After, step.Reason = step.Next.Outputs, reason; t.prior != nil {

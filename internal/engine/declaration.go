@@ -99,6 +99,7 @@ func (r *run) declare(goal *program.Goal) (*declaration, error) {
 		goal.Parent, parentWas, handedDown = parent.urn, parent.was, parent.inherited.Transforms
 		d.urn = urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name)
 	}
+	d.urn = cmp.Or(goal.URN, d.urn)
 	d.inherited = program.Options{Protect: goal.Protect, RetainOnDelete: goal.RetainOnDelete, DeletedWith: goal.DeletedWith, Providers: goal.Providers}
 	d.inherited.Transforms = slices.Concat(goal.Transforms, handedDown)
 	if goal.Provider != "" {

@@ -49,6 +49,14 @@ type Options struct {
 	// most of them gone.
 	Refresh, AcceptMissing bool
 
+	// Return makes an update a rollback. Its Program must declare the target.
+	Return *plan.Return
+	// RollsBack has a preview name what a rollback after a failure could not undo.
+	RollsBack bool
+	// Checks, if set, is given the stack's outputs once all but an update's last deletes has
+	// succeeded. An error fails the update.
+	Checks func(ctx context.Context, outputs value.Value, report func(diag.Diagnostic)) error
+
 	// Seed is the source of generated names. It is random if nil.
 	Seed []byte
 	// Binding ties an apply to its forecast. Reconfirm, if set, may allow steps that go beyond
@@ -106,6 +114,8 @@ type Outcome struct {
 	Doubts []*state.Operation
 	// Writes says whether the pass changed, or would change, anything in the state.
 	Writes bool
+	// Final says that one of the deletes at the end of the pass has happened.
+	Final bool
 	// Forecast is set by a preview.
 	Forecast *plan.Forecast
 }

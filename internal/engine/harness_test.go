@@ -35,6 +35,7 @@ type stack struct {
 	mu      sync.Mutex
 	durable *state.State
 	stored  [][]byte
+	deleted plan.Deleted
 	// refuse makes the journal fail from some entry on.
 	refuse  func(state.Entry) error
 	failure error
@@ -45,7 +46,7 @@ type stack struct {
 func newStack(t testing.TB) *stack {
 	return &stack{
 		t: t, cloud: &cloud{objects: map[string]*thing{}}, codec: value.Codec{Cipher: secret.NewKey()},
-		durable: state.New(), untracked: map[string]bool{},
+		durable: state.New(), deleted: plan.Deleted{}, untracked: map[string]bool{},
 	}
 }
 
@@ -69,6 +70,7 @@ func (s *stack) Append(entry state.Entry) func() error {
 		entry, err = state.DecodeEntry(data, s.codec)
 	}
 	if err == nil {
+		s.deleted.Note(entry, s.durable)
 		err = s.durable.Apply(entry)
 	}
 	if err == nil {

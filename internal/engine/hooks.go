@@ -72,6 +72,9 @@ func (r *run) runHooks(call program.HookCall) (retry bool, err error) {
 	if record == nil {
 		record = call.Prior
 	}
+	if r.Return != nil { // its preview has said so
+		return false, nil
+	}
 	for _, name := range record.Hooks[call.Point] {
 		hook, err := r.hookNamed(record, name, call.Point)
 		if err != nil && call.Point == state.OnError {

@@ -255,7 +255,11 @@ func (t *task) settleProvider() (err error) {
 	}
 	proposal := &providers.Plan{Changed: changed, Replace: replace, Object: providers.Object{Inputs: next.Inputs}}
 	cause := plan.Cause{Paths: plan.ReplacePaths(t.prior, proposal, next.ReplaceOnChanges), Reason: t.forced()}
-	if step.Before = t.prior.Inputs; cause.Exists() && t.passive() { // the objects are where the record reaches
+	if step.Before = t.prior.Inputs; cause.Exists() && t.Return != nil && t.urn.IsDefaultProvider() {
+		// Today's config would not reach the objects that are wanted back.
+		t.provider = nil
+		return t.store(t.step(event.Same, t.prior), t.put)
+	} else if cause.Exists() && t.passive() { // the objects are where the record reaches
 		t.leave(kept, "", "")
 		return nil
 	} else if cause.Exists() {

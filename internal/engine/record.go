@@ -150,7 +150,7 @@ func newObject(prior, next *state.Record) *state.Record {
 	if next.Created = now(); prior != nil {
 		next.Generation = prior.Generation + 1
 	}
-	next.Modified = next.Created
+	next.Modified, next.Taint = next.Created, false
 	return next
 }
 
@@ -173,9 +173,10 @@ func (r *run) supersede(next *state.Record) state.Entry {
 	entry := state.Entry{Put: []*state.Record{r.linked(next)}}
 	r.noteIdentity(next)
 	if old := r.state.Get(next.Key); old != nil && old.Custom && !old.PendingReplacement && !old.External {
+		released := r.Return.Releases(old)
 		old = old.Copy()
 		old.Key, old.URN, old.Condemned = r.state.NewKey(), next.URN, true
-		old.Protect, old.RetainOnDelete = false, old.RetainOnDelete || next.RetainOnDelete
+		old.Protect, old.RetainOnDelete = false, old.RetainOnDelete || next.RetainOnDelete || released
 		entry.Put = append(entry.Put, old)
 		r.log.superseded[old.Key] = next.Key
 	}

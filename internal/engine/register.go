@@ -58,7 +58,7 @@ func (r *run) resultOf(d *declaration) program.Result {
 		result.ID = value.Unknown()
 	}
 	if record := locked(r, func() *state.Record { return r.state.Get(d.key) }); record != nil && d.standing <= kept {
-		result.ID, result.Outputs, result.Provider = record.ID, record.Outputs, record.Provider
+		result.ID, result.Outputs, result.Provider, result.Created = record.ID, record.Outputs, record.Provider, record.Created
 		if record.Outputs.IsNull() {
 			result.Outputs = value.Map()
 		}
@@ -103,6 +103,9 @@ func (t *task) settle() error {
 		t.goal.Provider = t.goal.Providers[urn.Package(t.goal.Type)]
 	}
 	t.next = draft(t.declaration, t.goal)
+	if earlier := t.earlier(); earlier != nil { // the alias that leads back is not one to keep
+		t.next.Aliases = earlier.Aliases
+	}
 	needs := t.next.Needs()
 	if slices.ContainsFunc(t.identities(), func(u urn.URN) bool { return slices.Contains(needs, u) }) {
 		return errors.New("it depends on itself")

@@ -17,7 +17,7 @@ func (t *task) replace(decided decision) error {
 	t.replaced = true
 	step := t.proposalStep(event.Replace, newObject(t.prior, t.next), decided.creation)
 	step.ReplacePaths, step.Reason = decided.cause.Paths, decided.cause.Reason
-	step.Before, step.Retained = t.replacedSide(step, decided.inPlace, decided.creation), t.prior.RetainOnDelete || t.next.RetainOnDelete
+	step.Before, step.Retained = t.replacedSide(step, decided.inPlace, decided.creation), t.retains(t.prior) || t.next.RetainOnDelete
 	t.explain(step, decided.inPlace)
 	ordering := decided.creation
 	if decided.inPlace != nil && decided.inPlace.DeleteFirst {
@@ -211,7 +211,7 @@ func (r *run) planFromRecord(record *state.Record, inputs value.Value, ignored [
 }
 
 func (t *task) earlyRemoval(dependent, base *state.Record) removal {
-	step := removalStep(dependent)
+	step := t.removalStep(dependent)
 	if step.Reason = base.URN.Name() + " is replaced"; dependent.Condemned {
 		return removal{step: step}
 	}

@@ -37,6 +37,12 @@ func (t *task) settleResource() error {
 	if err := t.via.ready(t.ctx); err != nil {
 		return t.providerFailed(t.via, err)
 	}
+	if err := t.reclaim(); err != nil {
+		return err
+	}
+	if kept, err := t.keepRestored(); kept {
+		return err
+	}
 	var decided decision
 	if err := t.call(func() (err error) {
 		decided, err = t.decide()
@@ -144,7 +150,15 @@ func (t *task) forced() string {
 	if t.scope.Replaces(t.identities()...) {
 		return "--replace names it"
 	}
-	return plan.Forced(t.state.Get(t.key), t.linked(t.next), func(u urn.URN) bool {
+	prior := t.state.Get(t.key)
+	if t.Return.Releases(prior) {
+		return "it has an imported object, which a rollback leaves as it is"
+	}
+	if plan.SameObject(t.earlier(), prior) { // its taint waits for the next update
+		prior = prior.Copy()
+		prior.Taint = false
+	}
+	return plan.Forced(prior, t.linked(t.next), func(u urn.URN) bool {
 		followed := t.find(u)
 		return followed != nil && followed.finished() && followed.replaced
 	})
@@ -221,7 +235,7 @@ func (t *task) propose(existing *state.Record, replaces *providers.Plan) (*provi
 		Replaces: replaces, Seed: t.seed(),
 	}
 	if existing != nil {
-		request.Prior, request.IgnoreChanges = existing.Object(), t.next.IgnoreChanges
+		request.Prior, request.IgnoreChanges = existing.Object(), t.ignored(existing)
 		for _, path := range request.IgnoreChanges {
 			request.Inputs = value.Restore(existing.Inputs, request.Inputs, path)
 		}

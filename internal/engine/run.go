@@ -62,7 +62,10 @@ type run struct {
 	parked    map[urn.URN][]program.Transform
 	undecided []func(urn.URN) bool
 	// blind says that unknown values may have hidden any declaration.
-	blind     bool
+	blind bool
+	// undone holds the records whose update a rollback has taken back.
+	undone    map[state.Key]bool
+	final     bool
 	questions questions
 	// stale says that some record keeps edges which the program has not confirmed.
 	stale        bool
@@ -81,13 +84,13 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 		state: current, scope: plan.NewScope(e.Selection, current), busy: map[state.Key]bool{},
 		declared: map[urn.URN]*declaration{}, claimed: map[urn.URN]*declaration{}, owners: map[state.Key]*declaration{},
 		defaults: map[urn.URN]func() *declaration{}, doubts: map[state.Key]*state.Operation{},
-		hooks: map[hookName]program.Hook{}, parked: map[urn.URN][]program.Transform{},
+		undone: map[state.Key]bool{}, hooks: map[hookName]program.Hook{}, parked: map[urn.URN][]program.Transform{},
 		namesakes: map[identity][]state.Key{}, reported: map[string]bool{}, log: newStepLog(), priorOutputs: current.Outputs(),
 	}
 	r.freed.L = &r.mu
 	e.latest.Store(r)
 	// An update prepares at its first goal, so that a program's own checks come before any change.
-	r.prepare = sync.OnceFunc(func() { r.catchUp(r.Refresh && !r.passive()) })
+	r.prepare = sync.OnceFunc(r.beforeProgram)
 	r.finishUp = sync.OnceFunc(r.afterProgram)
 	// A provider that asks for no version keeps its own, and does not take up one that another asked for.
 	unversioned := map[string]bool{}
@@ -109,7 +112,7 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 
 func (r *run) execute() Outcome {
 	began := time.Now()
-	r.emit(event.Began{Time: began, Kind: r.Kind, Preview: r.preview, Project: r.Project, Stack: r.Stack, Config: r.Config})
+	r.emit(event.Began{Time: began, Kind: r.shownKind(), Preview: r.preview, Project: r.Project, Stack: r.Stack, Config: r.Config})
 	if r.runsProgram() {
 		r.runProgram()
 	}
@@ -125,6 +128,21 @@ func (r *run) runsProgram() bool { return r.Kind == event.KindUpdate || r.RunPro
 // passive reports whether the program runs without its goals being pursued.
 func (r *run) passive() bool { return r.Kind != event.KindUpdate && r.RunProgram }
 
+func (r *run) shownKind() event.Kind {
+	if r.Return != nil {
+		return event.KindRollback
+	}
+	return r.Kind
+}
+
+func (r *run) beforeProgram() {
+	if r.catchUp(r.Refresh && !r.passive()); r.Return != nil && r.healthy() {
+		if r.revive(); r.Return.Undo && !r.stopped() {
+			r.retreat()
+		}
+	}
+}
+
 // afterProgram does what needs the whole of what the program declares.
 func (r *run) afterProgram() {
 	if r.healthy() {
@@ -137,6 +155,9 @@ func (r *run) afterProgram() {
 		// What the program declared says nothing about what stays.
 		r.owners = map[state.Key]*declaration{}
 		r.catchUp(r.Refresh)
+	}
+	if r.Checks != nil && !r.preview && r.healthy() && len(r.doubts) == 0 {
+		r.fail(nil, r.Checks(r.ctx, r.delivered, r.Report))
 	}
 	// While anything is in doubt the program's picture is incomplete, so an update deletes nothing.
 	if r.healthy() && (r.Kind == event.KindDestroy || (r.Kind == event.KindUpdate && len(r.doubts) == 0)) {
@@ -152,14 +173,14 @@ func (r *run) runProgram() {
 }
 
 func (r *run) conclude(began time.Time) Outcome {
-	outcome := Outcome{Summary: r.summarize(), Writes: r.writes}
+	outcome := Outcome{Summary: r.summarize(), Writes: r.writes, Final: r.final}
 	if r.preview {
 		var problems diag.List
 		r.forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding, r.mayBeHidden)
 		if outcome.Forecast = r.forecast; r.healthy() {
 			problems = append(problems, r.unshownCasualties()...)
 		}
-		for _, problem := range append(problems, r.judgePreview(outcome.Summary.Steps)...) {
+		for _, problem := range slices.Concat(problems, r.judgePreview(outcome.Summary.Steps), r.rollbackWarnings(outcome.Summary.Steps)) {
 			r.Report(r.declared[problem.URN].place(problem))
 		}
 	} else if err := r.journal.Flush(); err != nil {

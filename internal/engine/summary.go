@@ -41,7 +41,7 @@ func recordOfStep(step *event.Step) *state.Record { return cmp.Or(step.Next, ste
 func (r *run) logStep(step *event.Step) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	key := stepKey{refresh: step.Refresh, adopts: step.Op == event.Import}
+	key := stepKey{refresh: step.Refresh, adopts: step.Op.Adopts()}
 	if record := recordOfStep(step); record != nil {
 		key.key = record.Key
 	} else {
@@ -61,7 +61,7 @@ func (r *run) finish(step *event.Step) {
 
 func (r *run) summarize() *event.Summary {
 	summary := &event.Summary{
-		Kind: r.Kind, Preview: r.preview, Outcome: event.Succeeded, Refreshed: r.Refresh, Changes: map[event.Op]int{},
+		Kind: r.shownKind(), Preview: r.preview, Outcome: event.Succeeded, Refreshed: r.Refresh, Changes: map[event.Op]int{},
 		PriorOutputs: r.priorOutputs, Outputs: r.state.Outputs(),
 	}
 	var refreshes, declared, removed []*event.Step

@@ -23,10 +23,10 @@ type removal struct {
 	awaitsReplacement bool
 }
 
-func removalStep(record *state.Record) *event.Step {
+func (r *run) removalStep(record *state.Record) *event.Step {
 	step := &event.Step{
 		Op: event.Delete, URN: record.URN, Type: record.Type, Parent: record.Parent, Prior: record, Before: record.Inputs,
-		HideDiffs: record.HideDiffs, Retained: record.RetainOnDelete && record.HasObject() && !record.External,
+		HideDiffs: record.HideDiffs, Retained: r.retains(record) && record.HasObject() && !record.External,
 	}
 	switch {
 	case record.Condemned:
@@ -36,6 +36,9 @@ func removalStep(record *state.Record) *event.Step {
 	case record.PendingReplacement:
 		step.Reason = "its object has been deleted already"
 	}
+	if r.Return.Releases(record) {
+		step.Reason = "Corbel did not create it"
+	}
 	return step
 }
 
@@ -44,7 +47,9 @@ func (r *run) removeUnwanted() {
 	r.blind = r.mayHideAnything()
 	hidden := func(record *state.Record) bool { return !record.Condemned && r.mayBeHidden(record.URN) }
 	unwanted := slices.DeleteFunc(r.state.Records(), func(record *state.Record) bool {
-		return r.owners[record.Key] != nil || (hidden(record) && !r.preview)
+		// An old object that a rollback's target still had is no more to be deleted now than then.
+		stood := r.Return != nil && record.Condemned && r.Return.Earlier(record) != nil
+		return r.owners[record.Key] != nil || (hidden(record) && !r.preview) || stood
 	})
 	going, problems := plan.Removable(r.state, unwanted, r.scope, r.isCurrent)
 	if len(going) == 0 {
@@ -54,7 +59,7 @@ func (r *run) removeUnwanted() {
 	removals := make(map[state.Key]removal, len(going))
 	var losses []*event.Step
 	for _, record := range going {
-		step := removalStep(record)
+		step := r.removalStep(record)
 		step.Uncertain = hidden(record)
 		r.loadForRules(record)
 		if r.log.superseded[record.Key] == 0 {
@@ -76,6 +81,9 @@ func (r *run) removeUnwanted() {
 	if err == nil {
 		err = r.tearDown(going, removals)
 	}
+	r.final = slices.ContainsFunc(going, func(record *state.Record) bool {
+		return record.HasObject() && !record.External && !removals[record.Key].step.Retained && r.state.Get(record.Key) == nil
+	})
 	r.fail(nil, err)
 }
 
@@ -103,7 +111,7 @@ func (r *run) mayHideAnything() bool {
 func (r *run) tearDown(records []*state.Record, removals map[state.Key]removal) error {
 	err := r.spareInherited(removals)
 	for _, gone := range removals {
-		if runsDeleteHooks(gone.step) {
+		if runsDeleteHooks(gone.step) && r.Return == nil {
 			err = errors.Join(err, r.checkDeleteHooks(gone.step.Prior))
 		}
 	}

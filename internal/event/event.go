@@ -29,6 +29,8 @@ const (
 	KindUpdate  Kind = "update"
 	KindRefresh Kind = "refresh"
 	KindDestroy Kind = "destroy"
+	// KindRollback is Corbel's own.
+	KindRollback Kind = "rollback"
 )
 
 // Op is what a step does, under Pulumi's name for it.
@@ -47,9 +49,14 @@ const (
 	Read              Op = "read"    // an object that is looked up, not managed
 	Discard           Op = "discard" // such an object leaves the state
 	Skip              Op = "skip"    // in doubt, or dependent on something that is
+	Restore           Op = "restore" // a rollback takes back an earlier object that still exists
 	CreateReplacement Op = "create-replacement"
 	DeleteReplaced    Op = "delete-replaced"
 )
+
+// Adopts reports whether the operation gives a resource an object that exists already. The
+// resource may then have a second step.
+func (op Op) Adopts() bool { return op == Import || op == Restore }
 
 // Step is what happens to one resource.
 type Step struct {

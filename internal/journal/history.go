@@ -34,7 +34,12 @@ type Update struct {
 	End    time.Time       `json:"end,omitzero"`
 	Result string          `json:"result"`
 	// Cancelled says that an update failed because it was asked to stop.
-	Cancelled bool           `json:"cancelled,omitempty"`
+	Cancelled bool `json:"cancelled,omitempty"`
+	// Restores, on a rollback, is the update whose end it returns to. Undoes is its Target's Undo.
+	Restores *int `json:"restores,omitempty"`
+	Undoes   bool `json:"undoes,omitempty"`
+	// Migration names the migration that the update is part of.
+	Migration string         `json:"migration,omitempty"`
 	Changes   map[string]int `json:"changes,omitempty"`
 	Resources int            `json:"resources"`
 	After     store.Seq      `json:"after"`
@@ -110,6 +115,9 @@ func (w *Writer) open(update Update, config value.Value, current *state.State) (
 	w.update = update
 	return update.batch()
 }
+
+// Latest is the stack's latest update.
+func (w *Writer) Latest() Update { return w.update }
 
 // NoteCancelled has Finish record that the open update was asked to stop.
 func (w *Writer) NoteCancelled() { w.update.Cancelled = true }

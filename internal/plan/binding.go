@@ -30,7 +30,7 @@ const (
 func (f *Forecast) Excess(step *event.Step, binding Binding) string {
 	exact := binding == BindValues
 	expected, imported := f.declared[step.URN], f.imports[step.URN]
-	if expected == nil || (step.Op == event.Import && imported != nil) {
+	if expected == nil || (step.Op.Adopts() && imported != nil) {
 		expected = imported
 	}
 	switch {
@@ -68,7 +68,7 @@ func allows(expected *event.Step, actual event.Op) bool {
 	case expected.Op == event.Same, expected.Op == event.Skip, actual == event.Read:
 		return false
 	case expected.Op == event.Replace:
-		return actual != event.Import
+		return !actual.Adopts()
 	}
 	return isBlind(expected)
 }
@@ -76,6 +76,7 @@ func allows(expected *event.Step, actual event.Op) bool {
 func participle(op event.Op) string {
 	return map[event.Op]string{
 		event.Same: "kept", event.Create: "created", event.Update: "updated", event.Replace: "replaced", event.Import: "imported", event.Read: "only read",
+		event.Restore: "restored",
 	}[op]
 }
 

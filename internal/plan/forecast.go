@@ -46,7 +46,7 @@ func NewForecast(steps []*event.Step, yielding map[*event.Step]bool, undecided f
 		switch {
 		case step.Op == event.DeleteReplaced:
 			f.condemned[generation{step.URN, step.Prior.Generation}] = true
-		case step.Op == event.Import:
+		case step.Op.Adopts():
 			f.imports[step.URN] = step
 		case step.Next != nil:
 			f.declared[step.URN] = step

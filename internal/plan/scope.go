@@ -21,6 +21,8 @@ type Selection struct {
 	TargetDependents  bool     `json:"targetDependents,omitempty"`
 	ExcludeDependents bool     `json:"excludeDependents,omitempty"`
 	ExcludeProtected  bool     `json:"excludeProtected,omitempty"`
+	// Left is excluded too, by URN, and need not exist.
+	Left []urn.URN `json:"-"`
 }
 
 // Tidied returns the selection in a form that is the same for the same patterns.
@@ -75,6 +77,9 @@ func NewScope(selection Selection, current *state.State) *Scope {
 		targets: compile("--target", selection.Targets), excludes: compile("--exclude", selection.Excludes),
 		replaces: compile("--replace", selection.Replace),
 	}
+	for _, u := range selection.Left {
+		s.excluded[u] = true
+	}
 	if s.Limited() {
 		for _, record := range current.Ordered() {
 			s.Admit([]urn.URN{record.URN}, record.Needs())
@@ -88,7 +93,7 @@ func NewScope(selection Selection, current *state.State) *Scope {
 
 // Limited reports whether anything can be left out.
 func (s *Scope) Limited() bool {
-	return len(s.targets)+len(s.excludes) > 0 || s.selection.ExcludeProtected
+	return len(s.targets)+len(s.excludes)+len(s.selection.Left) > 0 || s.selection.ExcludeProtected
 }
 
 // Admit places a resource, known under any of its identities, after those that it needs.

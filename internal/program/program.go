@@ -6,6 +6,7 @@ package program
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
@@ -58,6 +59,8 @@ type Monitor interface {
 	// Finish says that the program has declared all it wants, and returns when its hooks are no
 	// longer needed. Calling it is optional. If there are hooks, the deletes happen within it.
 	Finish(ctx context.Context)
+	// Selects reports whether the run's limits take in a resource that has all of these names.
+	Selects(names ...urn.URN) bool
 	// Stopped reports whether the run has failed or was cancelled.
 	Stopped() bool
 	// Schema loads a package's schema.
@@ -92,6 +95,8 @@ type PackageRef struct {
 type Goal struct {
 	Type string // canonical
 	Name string
+	// URN, if set, takes the place of the one that Parent, Type and Name give.
+	URN urn.URN
 	// Custom is true for providers and what they manage, and false for components.
 	Custom bool
 	// Remote marks a component that its package's provider declares: see Constructor.
@@ -167,6 +172,8 @@ type Result struct {
 	Outputs value.Value
 	// Provider serves it, if it is managed.
 	Provider urn.ProviderRef
+	// Created is when its object was made, which tells one object from the next.
+	Created time.Time
 }
 
 // Call is a request to invoke a function.

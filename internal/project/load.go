@@ -139,7 +139,12 @@ func (l *loader) readSettings(document *yamldoc.Node) {
 	if backend := document.Get("backend"); l.isMapOf(backend, "backend", "url") {
 		l.BackendURL = l.text(backend.Get("url"), "backend.url")
 	}
-	if options := document.Get("options"); l.isMapOf(options, "options", "refresh") {
+	if options := document.Get("options"); l.isMapOf(options, "options", "refresh", "rollbackOnFailure") {
+		if rollback := options.Get("rollbackOnFailure"); !rollback.IsNull() && rollback.Kind != yamldoc.Bool {
+			l.report(diag.Errorf(rollback.Pos, "options.rollbackOnFailure must be true or false"))
+		} else {
+			l.RollbackOnFailure = rollback.Value().Bool()
+		}
 		refresh := options.Get("refresh")
 		if l.RefreshAlways = refresh.IsScalar() && refresh.Text == "always"; !l.RefreshAlways && !refresh.IsNull() {
 			l.report(diag.Errorf(refresh.Pos, `options.refresh can only be "always"`).WithHint("Remove it to refresh only when asked."))

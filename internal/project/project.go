@@ -29,6 +29,7 @@ type Project struct {
 	Runtime                Runtime
 	BackendURL             string
 	RefreshAlways          bool
+	RollbackOnFailure      bool
 	Config                 []ConfigDecl
 	Packages               map[string]Package
 	Plugins                []LocalPlugin

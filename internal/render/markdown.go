@@ -147,7 +147,7 @@ func (m *Markdown) previewHead() string {
 	pass.addChanges(counts, textCounts(summary))
 	unchanged := summary.Changes[event.Same] - pass.addRecordChanges(counts, summary)
 	changes := len(counts.phrases) > 0
-	what := map[event.Kind]string{event.KindUpdate: "Preview", event.KindRefresh: "Refresh preview", event.KindDestroy: "Destroy preview"}[m.began.Kind]
+	what := map[event.Kind]string{event.KindUpdate: "Preview", event.KindRefresh: "Refresh preview", event.KindDestroy: "Destroy preview", event.KindRollback: "Rollback preview"}[m.began.Kind]
 	head := "### " + what + " of " + code(m.began.Project+"/"+m.began.Stack) + ": "
 	if summary.Outcome != event.Succeeded {
 		head += map[event.Outcome]string{event.Failed: "failed", event.Cancelled: "cancelled"}[summary.Outcome] + "\n\n"

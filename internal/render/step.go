@@ -33,6 +33,8 @@ func opLook(op event.Op) look {
 		return look{"-", red, "delete", "deleting", "deleted"}
 	case event.Import:
 		return look{"=", cyan, "import", "importing", "imported"}
+	case event.Restore:
+		return look{"=", cyan, "restore", "restoring", "restored"}
 	case event.Read:
 		return look{">", cyan, "read", "reading", "read"}
 	case event.Discard:

@@ -19,6 +19,8 @@ func title(b event.Began) string {
 		verb = "Refreshing"
 	case b.Kind == event.KindDestroy:
 		verb = "Destroying"
+	case b.Kind == event.KindRollback:
+		verb = "Rolling back"
 	}
 	return verb + " " + Clean(b.Project+"/"+b.Stack)
 }
@@ -67,7 +69,7 @@ func textCounts(s *event.Summary) map[event.Op]int {
 // addChanges adds every count but that of unchanged resources.
 func (p *progress) addChanges(t *tally, counts map[event.Op]int) {
 	for _, op := range []event.Op{
-		event.Create, event.Update, event.Replace, event.Delete, forget, event.Import, event.Read, event.Discard, event.Skip,
+		event.Create, event.Update, event.Replace, event.Delete, forget, event.Import, event.Restore, event.Read, event.Discard, event.Skip,
 	} {
 		n, l := counts[op], opLook(op)
 		if op == event.Delete {

@@ -72,6 +72,9 @@ type Store interface {
 	// later entry. A checkpoint has the Seq of the last entry that it covers. If the last entry
 	// has been lost, it is visited with no data, so that the reader knows where the journal ends.
 	Read(ctx context.Context, id string, visit func(seq Seq, data []byte, checkpoint bool) error) error
+	// Replay visits, from one consistent view, the base if the history has been pruned and then
+	// every later entry. A base is like a checkpoint.
+	Replay(ctx context.Context, id string, visit func(seq Seq, data []byte, base bool) error) error
 	// Updates gives at most limit descriptions of updates, newest first; 0 is no limit.
 	Updates(ctx context.Context, id string, limit int) ([][]byte, error)
 

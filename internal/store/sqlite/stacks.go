@@ -91,6 +91,18 @@ func (s *Store) Read(ctx context.Context, id string, visit func(store.Seq, []byt
 	return nil
 }
 
+// Replay implements store.Store.
+func (s *Store) Replay(ctx context.Context, id string, visit func(store.Seq, []byte, bool) error) error {
+	return each(ctx, s.db, func(rows *sql.Rows) error {
+		var seq store.Seq
+		var data []byte
+		if err := rows.Scan(&seq, &data); err != nil {
+			return err
+		}
+		return visit(seq, data, false)
+	}, "SELECT seq, entry FROM journal WHERE stack = ? ORDER BY seq", id)
+}
+
 func orNotFound(err error) error {
 	if errors.Is(err, sql.ErrNoRows) {
 		return store.ErrNotFound

@@ -1,0 +1,97 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/store"
+)
+
+// Kinds of update that decide where a rollback goes.
+const (
+	KindRollback = "rollback"
+	KindImport   = "import"
+)
+
+// Target is the point in a stack's history that a rollback returns to.
+type Target struct {
+	// Number is the update that ends there, or 0 for the empty stack. Last is its last entry.
+	Number int
+	Last   store.Seq
+	// Undo says that only a failed update, and attempts to roll that back, have come since.
+	Undo bool
+}
+
+// changesObjects is false for an update that changed nothing, or only the records.
+func (u Update) changesObjects() bool {
+	return slices.Contains([]string{"update", "destroy", KindRollback}, u.Kind) && (u.Last > u.After || u.Result == InProgress)
+}
+
+// ChooseTarget finds the end of the update numbered to in a history that is newest first. If
+// to is nil, it finds where the stack stood before its latest change.
+func ChooseTarget(history []Update, to *int) (Target, error) {
+	if len(history) == 0 {
+		return Target{}, errors.New("the stack has no update to roll back")
+	}
+	var target Target
+	var err error
+	if to != nil {
+		target.Number = *to
+	} else if target, err = stepBack(history); err != nil {
+		return target, err
+	}
+	oldest := history[len(history)-1]
+	switch at := slices.IndexFunc(history, func(u Update) bool { return u.Number == target.Number }); {
+	case at >= 0:
+		target.Last = history[at].Last
+	case target.Number == oldest.Number-1:
+		target.Last = oldest.After
+	case target.Number < 0 || target.Number > history[0].Number:
+		return target, diag.Errorf(diag.Pos{}, "there is no update %d", target.Number).WithHint("`corbel stack history` lists them.")
+	default:
+		return target, fmt.Errorf("update %d has been pruned from the history, which begins with update %d", target.Number, oldest.Number)
+	}
+	for _, later := range history {
+		switch {
+		case later.Number <= target.Number:
+		case later.Migration != "":
+			return target, diag.Errorf(diag.Pos{}, "a rollback cannot cross update %d, which is part of the migration %s", later.Number, later.Migration).
+				WithHint("What a migration did is not in the state alone. Write another that reverses it.")
+		case later.Kind == KindImport:
+			return target, diag.Errorf(diag.Pos{}, "a rollback cannot cross update %d, which imported a whole state", later.Number).
+				WithHint("Corbel did not make those objects, so it cannot tell which to delete.")
+		}
+	}
+	return target, nil
+}
+
+func stepBack(history []Update) (Target, error) {
+	upTo := history[0].Number
+	for i, update := range history {
+		switch {
+		case update.Number > upTo || (!update.changesObjects() && (update.Restores == nil || update.Result == Succeeded)):
+		case update.Restores != nil && update.Result != Succeeded:
+			return Target{Number: *update.Restores, Undo: update.Undoes}, nil
+		case update.Restores != nil:
+			upTo = *update.Restores // so that a second rollback goes further back, not forward again
+		default:
+			// A failed update before it left no state that anyone chose.
+			target := Target{Number: update.Number - 1, Undo: update.Result != Succeeded && upTo == history[0].Number}
+			for _, earlier := range history[i+1:] {
+				if earlier.changesObjects() && earlier.Result == Succeeded {
+					break
+				} else if earlier.changesObjects() {
+					target.Number = earlier.Number - 1
+				}
+			}
+			if target.Number == 0 && update.Result == Succeeded {
+				return target, diag.Errorf(diag.Pos{}, "there is no earlier state to return to, other than the empty stack").
+					WithHint("`corbel destroy` deletes everything.")
+			}
+			return target, nil
+		}
+	}
+	return Target{}, errors.New("no update in the history has changed anything that a rollback could undo")
+}
