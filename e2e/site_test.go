@@ -164,6 +164,7 @@ func (s site) equal(what string, got, want any) {
 
 // fakeObject holds the attributes that tests look at.
 type fakeObject struct {
+	Size                                      int
 	ID, Name, Zone, Input, Label, Unit, Value string
 	Serial                                    json.Number
 	Tags, Reply, Timeouts                     map[string]string
