@@ -111,7 +111,7 @@ func TestS24ACanary(t *testing.T) {
 	r.equal("the config value", r.run("config", "get", "word").stdout, canary+"\n")
 
 	each("config", "config ls", "config get note", "config rm spare", "config rm-all extra", "config set note changed",
-		"preview", "up --yes", "up --yes --replace pet --replace echo", "refresh --yes", "destroy --preview-only",
+		"preview", "up --yes", "rollback --yes --to 1", "up --yes --replace pet --replace echo", "refresh --yes", "destroy --preview-only",
 		"stack", "stack get --show-ids --show-urns", "stack ls", "stack output", "stack output word", "stack history",
 		"stack export", "stack export --file backup.json", "stack import --file backup.json",
 		"stack tag", "stack tag set team web", "stack tag get team", "stack tag ls", "stack tag rm team",
