@@ -70,7 +70,7 @@ resources:
 func TestABadRuleStopsEverything(t *testing.T) {
 	t.Parallel()
 	for rule, says := range map[string]string{
-		`{type: fake:Thnig, forbid: "true", message: m}`:                    `unknown type "fake:Thnig"`,
+		`{type: fake:Thinq, forbid: "true", message: m}`:                    `unknown type "fake:Thinq"`,
 		`{type: "fake:Z*", forbid: "true", message: m}`:                     "matches no type of the package fake",
 		`{type: fake:Thing, forbid: has(resource.inputs.zoen), message: m}`: `Did you mean "zone"?`,
 		`{forbid: step.op == "replaced", message: m}`:                       `step.op is never "replaced"`,

@@ -44,7 +44,7 @@ variables:
   idle: 1
   loop: ${loop}
 resources:
-  typo: {type: fake:Thnig}
+  typo: {type: fake:Thinq}
   wrong: {type: fake:Thing, properties: {size: big}}
   negative: {type: fake:Thing, properties: {size: -1, input: "${needed}"}}
   dangling: {type: fake:Thing, properties: {input: "${nowhere}"}}

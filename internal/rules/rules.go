@@ -70,7 +70,7 @@ func (r *rule) compile(env *cel.Env) (problems diag.List) {
 	case !result.IsAssignableType(cel.BoolType):
 		err = fmt.Errorf("the condition must be true or false, not a %s", result)
 	default:
-		err = r.uses.check()
+		err = r.check()
 	}
 	return append(problems, r.problems(r.Condition.Pos, err)...)
 }
