@@ -97,7 +97,7 @@ func (s *Stack) undo(ctx context.Context, failed *engine.Engine, outcome engine.
 	}
 	preview, left := previewWhatCanBeUndone(ctx, running, current)
 	if preview.Summary.Outcome != event.Succeeded {
-		return errors.Join(errors.New("the update cannot be rolled back:"), preview.Problems.Err(), context.Cause(ctx))
+		return errors.Join(preview.Problems.Err(), context.Cause(ctx), errors.New("the update cannot be rolled back"))
 	}
 	for _, warning := range append(left, running.Return.Copies(preview.Summary.Steps)...) {
 		s.workspace.report(running.Mask(warning))
