@@ -82,6 +82,7 @@ func (s *Stack) undo(ctx context.Context, failed *engine.Engine, outcome engine.
 	}
 	settings.Selection, settings.Refresh, settings.Seed, settings.Binding = plan.Selection{}, false, nil, plan.BindLosses
 	settings.RollsBack, settings.Opaque, settings.Checks, settings.Reconfirm = false, false, nil, nil
+	settings.ContinueOnError = false
 	quiet := true
 	settings.Events = func(e Event) {
 		if !quiet {

@@ -41,6 +41,8 @@ type RunOptions struct {
 	// Parallel bounds the provider calls that run at once; 0 is the default.
 	Parallel int
 
+	// ContinueOnError has an update or a destroy go on past a failed step, with all that does not depend on it.
+	ContinueOnError bool
 	// RollbackOnFailure undoes an update that fails; nil leaves that to the project's setting.
 	RollbackOnFailure *bool
 	// To is the number of the update whose end a Rollback returns to.
@@ -117,6 +119,8 @@ func (o RunOptions) check(kind event.Kind) error {
 		return fmt.Errorf("a %s has no such option for rolling back", kind)
 	case kind == event.KindRollback && (o.SkipPreview || o.RunProgram || o.Client != ""):
 		return errors.New("a rollback always has a preview, and runs no program")
+	case o.ContinueOnError && kind != event.KindUpdate && kind != event.KindDestroy:
+		return fmt.Errorf("a %s cannot continue on errors", kind)
 	case o.Parallel < 0:
 		return errors.New("parallelism cannot be negative")
 	}
@@ -381,7 +385,7 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 		Dir:    s.project.ProgramDir, Env: w.options.Env, Verbose: w.options.Verbose,
 		Selection: options.selection(), Binding: options.binding(), Reconfirm: options.Reconfirm,
 		Parallel: options.Parallel, Refresh: refresh, AcceptMissing: options.AcceptMissing, RunProgram: options.RunProgram,
-		Opaque: opaque, RollsBack: rollsBack,
+		Opaque: opaque, RollsBack: rollsBack, ContinueOnError: options.ContinueOnError,
 		Events: w.emit, Secrets: &secret.Set{}, Abort: options.Abort,
 	})
 }

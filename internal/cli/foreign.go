@@ -68,7 +68,6 @@ func foreignTable() []foreign {
 		{on: runs, names: "--suppress-permalink --skip-plugin-pre-install", harmless: true},
 		{on: runs, names: "--policy-pack= --policy-pack-config= --show-policy-remediations --attach-debugger= --skip-config-validation"},
 		{on: runs, names: "--output=", instead: "Use --json."},
-		{on: runs, names: "--continue-on-error", instead: "A failed step stops the run. --exclude leaves a resource out."},
 		{on: runs, names: "--ignore-protect", instead: "Run `corbel state unprotect` first."},
 		{on: runs, names: "--show-config", instead: "`corbel config` lists it."},
 		{on: runs, names: "--show-full-output", instead: "--diff shows values in full."},

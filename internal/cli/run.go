@@ -142,6 +142,9 @@ func (r *run) addFlags(cmd *cobra.Command) {
 		r.yesFlag(cmd)
 		flags.BoolVar(&r.PreviewOnly, "preview-only", false, "stop after the preview")
 	}
+	if !r.PreviewOnly && (r.kind == event.KindUpdate || r.kind == event.KindDestroy) {
+		flags.BoolVar(&r.ContinueOnError, "continue-on-error", false, "after a failed step, go on with whatever does not depend on it")
+	}
 	if r.kind != event.KindRollback {
 		if !r.PreviewOnly {
 			flags.BoolVarP(&r.SkipPreview, "skip-preview", "f", false, "go ahead without a preview, and without asking")
@@ -200,6 +203,9 @@ func (r *run) prepare(cmd *cobra.Command) (err error) {
 	}
 	if cmd.Flags().Changed("rollback-on-failure") {
 		r.RollbackOnFailure = &r.rollBack
+	}
+	if flag := cmd.Flag("continue-on-error"); flag != nil && !flag.Changed {
+		r.ContinueOnError = isTrue(r.getenv("PULUMI_CONTINUE_ON_ERROR"))
 	}
 	if cmd.Flags().Changed("to") {
 		r.To = &r.to

@@ -20,15 +20,20 @@ func (r *run) construct(goal program.Goal) (program.Result, error) {
 	if err == nil {
 		return result, nil
 	}
-	if r.preview && !errors.Is(err, errInDoubt) {
-		// A preview goes on, so what needs the component must find it, even if its provider never declared it.
+	if (r.preview || r.persists()) && !errors.Is(err, errInDoubt) {
+		// The run goes on, so what needs the component must find it, even if its provider never declared it.
 		if missing, taken := r.declare(&goal); taken == nil {
 			missing.standing = failed
 			close(missing.done)
 		}
+		r.mu.Lock()
+		r.setbacks.unfinished[d.urn] = true
+		r.mu.Unlock()
 	}
-	if r.fail(d, err); errors.Is(err, errInDoubt) || (r.preview && !r.stopped()) {
+	if r.failStep(d, err); errors.Is(err, errInDoubt) || (r.preview && !r.stopped()) {
 		return program.Result{URN: d.urn, Outputs: value.Unknown()}, nil
+	} else if r.persists() {
+		return program.Result{URN: d.urn, Outputs: value.Unknown(), Failed: true}, nil
 	}
 	return program.Result{}, program.ErrStopped
 }

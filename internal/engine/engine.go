@@ -49,6 +49,9 @@ type Options struct {
 	// most of them gone.
 	Refresh, AcceptMissing bool
 
+	// ContinueOnError has a failed step skip only what depends on it.
+	ContinueOnError bool
+
 	// Return makes an update a rollback. Its Program must declare the target.
 	Return *plan.Return
 	// RollsBack has a preview name what a rollback after a failure could not undo.

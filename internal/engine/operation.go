@@ -93,7 +93,7 @@ func (r *run) attempt(op operation) (wait func() error, done *event.Step, failur
 		r.Report(diag.Diagnostic{Severity: diag.Warning, URN: op.step.URN, Message: fmt.Sprintf("%s failed, and is tried again: %v", op.action, failure)})
 		return wait, done, errAgain
 	}
-	r.reportAll(placed(op, failure))
+	r.failStep(nil, placed(op, failure))
 	return wait, done, errReported
 }
 

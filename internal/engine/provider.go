@@ -171,7 +171,7 @@ func (r *run) providerFailed(via *instance, err error) error {
 	for i := range problems {
 		problems[i].Message = fmt.Sprintf("configuring the %s provider: %s", urn.Package(via.urn.Type()), problems[i].Message)
 	}
-	r.fail(locked(r, func() *declaration { return r.find(via.urn) }), problems)
+	r.failStep(locked(r, func() *declaration { return r.find(via.urn) }), problems)
 	return errReported
 }
 

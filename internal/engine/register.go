@@ -46,14 +46,14 @@ func (r *run) Register(_ context.Context, goal program.Goal) (program.Result, er
 	default:
 		d = r.register(&goal)
 	}
-	if d.standing == failed && (!r.preview || r.stopped()) {
+	if d.standing == failed && !r.persists() && (!r.preview || r.stopped()) {
 		return program.Result{}, program.ErrStopped
 	}
 	return r.resultOf(d), nil
 }
 
 func (r *run) resultOf(d *declaration) program.Result {
-	result := program.Result{URN: d.urn, Outputs: value.Unknown()}
+	result := program.Result{URN: d.urn, Outputs: value.Unknown(), Failed: d.standing == failed && !r.preview}
 	if d.custom {
 		result.ID = value.Unknown()
 	}
@@ -80,17 +80,25 @@ func (r *run) register(goal *program.Goal) *declaration {
 	d, err := r.declare(goal)
 	defer close(d.done)
 	t := &task{run: r, declaration: d, goal: goal}
-	if err == nil {
-		err = t.settle()
+	if err != nil {
+		d.standing = failed
+		r.fail(d, err)
+		return d
 	}
-	switch {
+	err = t.settle()
+	switch why, skipped := errors.AsType[skip](err); {
+	case skipped:
+		t.leave(failed, event.Skip, string(why))
 	case errors.Is(err, errInDoubt) && locked(r, func() bool { return r.log.doubted[d.key] }):
 		t.leave(doubtful, "", "") // its own step has said so
 	case errors.Is(err, errInDoubt):
 		t.leave(doubtful, event.Skip, "it, or something that it needs, is in doubt")
 	case err != nil:
 		d.standing = failed
-		r.fail(d, err)
+		r.failStep(d, err)
+	}
+	if d.standing == failed && r.persists() {
+		t.strand()
 	}
 	return d
 }
@@ -180,10 +188,10 @@ func (t *task) admit(needs []urn.URN) (bool, error) {
 		}
 	case firstWith(t.needs, doubtful) != nil:
 		return false, errInDoubt
-	case firstWith(t.needs, failed) != nil && !t.preview:
+	case firstWith(t.needs, failed) != nil && !t.preview && !t.persists():
 		return false, errReported
 	}
-	return true, nil
+	return true, t.skipIfBlocked()
 }
 
 // leave ends the task with its record untouched.

@@ -67,6 +67,7 @@ type run struct {
 	undone    map[state.Key]bool
 	final     bool
 	questions questions
+	setbacks  setbacks
 	// stale says that some record keeps edges which the program has not confirmed.
 	stale        bool
 	writes       bool
@@ -86,6 +87,7 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 		defaults: map[urn.URN]func() *declaration{}, doubts: map[state.Key]*state.Operation{},
 		undone: map[state.Key]bool{}, hooks: map[hookName]program.Hook{}, parked: map[urn.URN][]program.Transform{},
 		namesakes: map[identity][]state.Key{}, reported: map[string]bool{}, log: newStepLog(), priorOutputs: current.Outputs(),
+		setbacks: newSetbacks(),
 	}
 	r.freed.L = &r.mu
 	e.latest.Store(r)
@@ -117,6 +119,7 @@ func (r *run) execute() Outcome {
 		r.runProgram()
 	}
 	r.finishUp()
+	r.skipUndeleted()
 	if r.Kind == event.KindUpdate && r.healthy() && len(r.doubts) == 0 {
 		r.settleOutputs()
 	}
@@ -160,7 +163,7 @@ func (r *run) afterProgram() {
 		r.fail(nil, r.Checks(r.ctx, r.delivered, r.Report))
 	}
 	// While anything is in doubt the program's picture is incomplete, so an update deletes nothing.
-	if r.healthy() && (r.Kind == event.KindDestroy || (r.Kind == event.KindUpdate && len(r.doubts) == 0)) {
+	if (r.healthy() || r.removesDespiteSetbacks()) && (r.Kind == event.KindDestroy || (r.Kind == event.KindUpdate && len(r.doubts) == 0)) {
 		r.removeUnwanted()
 	}
 }
@@ -169,6 +172,9 @@ func (r *run) runProgram() {
 	err := r.Program.Run(r.ctx, r)
 	if err != nil && (!errors.Is(err, program.ErrStopped) || r.healthy()) {
 		r.fail(nil, fmt.Errorf("the program failed: %w", err))
+	}
+	if err != nil && !r.preview {
+		r.halted.Store(true)
 	}
 }
 
@@ -192,6 +198,7 @@ func (r *run) conclude(began time.Time) Outcome {
 			r.Report(describeDoubt(operation, r.preview))
 		}
 	}
+	r.reportSetbacks(outcome.Summary.Steps)
 	switch cause := context.Cause(r.ctx); {
 	case cause != nil:
 		if !errors.Is(cause, context.Canceled) {
@@ -320,6 +327,9 @@ func (r *run) commit(build func() state.Entry) (wait func() error, err error) {
 	defer r.mu.Unlock()
 	entry := build()
 	if err := r.state.Apply(entry); err != nil {
+		if !r.preview {
+			r.halted.Store(true)
+		}
 		return nil, fmt.Errorf("this step would damage the state, which is a bug in Corbel: %w", err)
 	}
 	empty := entry.End == "" && len(entry.Put)+len(entry.Remove)+len(entry.Begin) == 0

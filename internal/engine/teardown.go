@@ -49,7 +49,7 @@ func (r *run) removeUnwanted() {
 	unwanted := slices.DeleteFunc(r.state.Records(), func(record *state.Record) bool {
 		// An old object that a rollback's target still had is no more to be deleted now than then.
 		stood := r.Return != nil && record.Condemned && r.Return.Earlier(record) != nil
-		return r.owners[record.Key] != nil || (hidden(record) && !r.preview) || stood
+		return r.owners[record.Key] != nil || (hidden(record) && !r.preview) || stood || r.heldBack(record) != ""
 	})
 	going, problems := plan.Removable(r.state, unwanted, r.scope, r.isCurrent)
 	if len(going) == 0 {
@@ -150,9 +150,7 @@ func (r *run) inOrder(order []*plan.Deletion, visit func(*plan.Deletion) error) 
 	start = func(deletion *plan.Deletion) {
 		running.Go(func() {
 			err := about(deletion.Record.URN, visit(deletion))
-			if err != nil {
-				r.fail(nil, err)
-			}
+			r.failStep(nil, err)
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil {

@@ -21,6 +21,19 @@ func (r *run) vet(steps ...*event.Step) error {
 	if r.preview {
 		return nil
 	}
+	for _, step := range steps {
+		if err := r.skipIfRash(step); err != nil {
+			return err
+		}
+	}
+	err := r.permit(steps)
+	if err != nil { // no run goes on past a refusal
+		r.halted.Store(true)
+	}
+	return err
+}
+
+func (r *run) permit(steps []*event.Step) error {
 	var problems diag.List
 	var asked []*question
 	for _, step := range steps {

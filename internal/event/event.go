@@ -48,7 +48,7 @@ const (
 	Import            Op = "import"
 	Read              Op = "read"    // an object that is looked up, not managed
 	Discard           Op = "discard" // such an object leaves the state
-	Skip              Op = "skip"    // in doubt, or dependent on something that is
+	Skip              Op = "skip"    // in doubt, or held up by something that is or that failed
 	Restore           Op = "restore" // a rollback takes back an earlier object that still exists
 	CreateReplacement Op = "create-replacement"
 	DeleteReplaced    Op = "delete-replaced"

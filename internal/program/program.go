@@ -39,7 +39,8 @@ type Monitor interface {
 	Info() Info
 	// Register blocks until the resource is settled. Everything that the goal names must have
 	// been registered. Its only error is ErrStopped. A preview goes on past a failed resource,
-	// with unknown outputs, so that one run finds every problem.
+	// with unknown outputs, so that one run finds every problem; so does an update that
+	// continues on errors.
 	Register(ctx context.Context, goal Goal) (Result, error)
 	// RegisterOutputs sets the outputs of a component or of the root. It works after the run
 	// has stopped, too.
@@ -174,6 +175,8 @@ type Result struct {
 	Provider urn.ProviderRef
 	// Created is when its object was made, which tells one object from the next.
 	Created time.Time
+	// Failed says that it, or something that it needs, failed in an update that goes on regardless.
+	Failed bool
 }
 
 // Call is a request to invoke a function.

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/program"
 )
 
 // progress is the evidence of how far a program got. An exit code of 0 is none: any line of
@@ -23,6 +24,8 @@ type progress struct {
 	// willSignal says that the SDK is one that signals at every clean end.
 	willSignal, signalled  atomic.Bool
 	recentSDK, loggedError atomic.Bool
+	// toldOfFailure says that a resource has failed in a run that goes on.
+	toldOfFailure atomic.Bool
 }
 
 // expectSignal notes that an SDK knows of hooks. Those of these three languages then signal.
@@ -54,6 +57,8 @@ func (s *Server) LoggedError() bool { return s.progress.loggedError.Load() }
 // Unfinished says why a program that claims to be done cannot have declared all it wants.
 func (s *Server) Unfinished() error {
 	switch {
+	case s.progress.toldOfFailure.Load() && !s.progress.exported.Load():
+		return program.ErrStopped // its outputs wait for what failed
 	case !s.progress.rooted.Load():
 		return endedEarly("it had not declared its stack")
 	case s.progress.declaring.Load() > 0:

@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -29,7 +31,12 @@ func (s *service) RegisterResource(ctx context.Context, request *pulumirpc.Regis
 		return nil, err
 	}
 	response := &pulumirpc.RegisterResourceResponse{Urn: string(result.URN), Id: result.ID.Text()}
-	if !s.monitor.Info().Preview && (result.Outputs.IsUnknown() || result.ID.IsUnknown()) {
+	if result.Failed {
+		s.progress.toldOfFailure.Store(true)
+		if response.Result = pulumirpc.Result_FAIL; !request.SupportsResultReporting {
+			return nil, status.Errorf(codes.Internal, "%s failed, and this SDK is too old to go on without it", goal.Name)
+		}
+	} else if !s.monitor.Info().Preview && (result.Outputs.IsUnknown() || result.ID.IsUnknown()) {
 		// Recent SDKs take SKIP for a failure, and older ones do not read Unknown.
 		if response.Unknown = true; request.SupportsResultReporting && !s.progress.recentSDK.Load() {
 			response.Result = skipped
