@@ -21,7 +21,7 @@ func draft(d *declaration, goal *program.Goal) *state.Record {
 		Dependencies: slices.Concat(goal.DependsOn, value.List(goal.Inputs, goal.Get, goal.Import, goal.ReplacementTrigger).Resources()),
 		DeletedWith:  goal.DeletedWith, ReplaceWith: goal.ReplaceWith,
 		Protect: isSet(goal.Protect), RetainOnDelete: isSet(goal.RetainOnDelete), DeleteBeforeReplace: goal.DeleteBeforeReplace,
-		ReplacementTrigger: goal.ReplacementTrigger.WithoutOrigins(), Aliases: d.former, Timeouts: goal.Timeouts,
+		ReplacementTrigger: goal.ReplacementTrigger.WithoutOrigins(), Aliases: d.former, Timeouts: goal.Timeouts, Retry: goal.Retry,
 		IgnoreChanges: goal.IgnoreChanges, ReplaceOnChanges: goal.ReplaceOnChanges, HideDiffs: goal.HideDiffs,
 		AdditionalSecretOutputs: goal.AdditionalSecretOutputs, Hooks: goal.Hooks,
 	}

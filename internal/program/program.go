@@ -8,6 +8,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/schema"
@@ -141,6 +142,7 @@ type Options struct {
 	IgnoreChanges, ReplaceOnChanges, HideDiffs []value.Path
 	AdditionalSecretOutputs                    []string
 	Timeouts                                   providers.Timeouts
+	Retry                                      callpolicy.Retry
 
 	// Transforms apply to this resource and its descendants.
 	Transforms []Transform

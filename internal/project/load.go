@@ -13,6 +13,7 @@ import (
 var knownKeys = []string{
 	"name", "runtime", "description", "main", "config", "stackConfigDir", "backend", "options", "packages",
 	"plugins", "requiredPulumiVersion", "unordered", "rules",
+	"retries", "limits", "timeouts",
 	// Metadata.
 	"author", "license", "website", "template",
 	// The YAML runtime reads these.
@@ -42,6 +43,7 @@ func load(file string) (*Project, error) {
 	l.Description = l.text(document.Get("description"), "description")
 	l.Packages = l.packages(document.Get("packages"))
 	l.Plugins = l.plugins(document.Get("plugins"))
+	l.Calls = l.callPolicy(document)
 	l.Unordered = l.unordered(document.Get("unordered"))
 	l.Rules = l.rules(document.Get("rules"), false)
 	for _, field := range document.Fields {

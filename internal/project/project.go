@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/value"
 	"github.com/corbel-iac/corbel/internal/yamldoc"
@@ -33,6 +34,7 @@ type Project struct {
 	Config                 []ConfigDecl
 	Packages               map[string]Package
 	Plugins                []LocalPlugin
+	Calls                  callpolicy.Policy
 	Unordered              []Unordered
 	Rules                  []Rule
 	// Document is the whole file.

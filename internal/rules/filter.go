@@ -35,12 +35,7 @@ func newFilter(written project.Text) (filter, error) {
 
 // spells reports whether the pattern is one of a canonical token's spellings, as far as the token shows them.
 func (f filter) spells(token string) bool {
-	short := schema.ShortToken(token)
-	indexed := short
-	if strings.Count(short, ":") == 1 {
-		indexed = strings.Replace(short, ":", ":index:", 1)
-	}
-	return slices.ContainsFunc([]string{token, short, indexed}, f.pattern.MatchString)
+	return slices.ContainsFunc(schema.Spellings(token), f.pattern.MatchString)
 }
 
 // tokensIn lists the types of its own package that the filter names, and fails if there are none.

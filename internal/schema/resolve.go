@@ -71,6 +71,15 @@ func spellingsOf(token string) []string {
 	return spellings
 }
 
+// Spellings lists the ways to write a canonical token, as far as the token shows them.
+func Spellings(token string) []string {
+	short := ShortToken(token)
+	if strings.Count(short, ":") == 1 {
+		return []string{token, short, strings.Replace(short, ":", ":index:", 1)}
+	}
+	return []string{token, short}
+}
+
 // ShortToken is the shortest spelling of a token: aws:index/vpc:Vpc is aws:Vpc.
 func ShortToken(token string) string {
 	parts := strings.Split(token, ":")

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
@@ -61,6 +62,7 @@ type Record struct {
 	AdditionalSecretOutputs                    []string
 	Aliases                                    []urn.URN
 	Timeouts                                   providers.Timeouts
+	Retry                                      callpolicy.Retry
 
 	// Hooks binds the program's hooks, by name.
 	Hooks map[HookPoint][]string
@@ -193,7 +195,7 @@ func (r *Record) SameAs(other *Record) bool {
 		slices.EqualFunc(r.ReplaceOnChanges, other.ReplaceOnChanges, samePath) &&
 		slices.EqualFunc(r.HideDiffs, other.HideDiffs, samePath) &&
 		slices.Equal(r.AdditionalSecretOutputs, other.AdditionalSecretOutputs) && slices.Equal(r.Aliases, other.Aliases) &&
-		r.Timeouts == other.Timeouts && r.Package.Implementation == other.Package.Implementation &&
+		r.Timeouts == other.Timeouts && r.Retry.Equal(other.Retry) && r.Package.Implementation == other.Package.Implementation &&
 		r.Package.AskedVersion == other.Package.AskedVersion && r.Package.DownloadURL == other.Package.DownloadURL &&
 		maps.Equal(r.Package.EnvVarMappings, other.Package.EnvVarMappings) &&
 		r.Package.Plugin == other.Package.Plugin && maps.EqualFunc(r.Hooks, other.Hooks, slices.Equal) &&

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
@@ -70,6 +71,7 @@ type Extension struct {
 	Follows             map[urn.URN]int         `json:"follows,omitempty"`
 	DeleteBeforeReplace *bool                   `json:"deleteBeforeReplace,omitempty"`
 	Package             Package                 `json:"package,omitzero"`
+	Retry               callpolicy.Retry        `json:"retry,omitzero"`
 }
 
 type storedSource struct {
@@ -117,7 +119,7 @@ func (r *Record) Store(codec value.Codec) (StoredRecord, error) {
 		ReplaceOnChanges: r.ReplaceOnChanges, ReplacementTrigger: encode(r.ReplacementTrigger),
 		ResourceHooks: r.Hooks,
 		Corbel: Extension{
-			Key: r.Key, Generation: r.Generation, Follows: r.Follows, DeleteBeforeReplace: r.DeleteBeforeReplace, Package: r.Package,
+			Key: r.Key, Generation: r.Generation, Follows: r.Follows, DeleteBeforeReplace: r.DeleteBeforeReplace, Package: r.Package, Retry: r.Retry,
 			Sources: convertMap(r.Sources, func(origin value.Origin) storedSource { return storedSource(origin) }),
 		},
 	}
@@ -217,7 +219,7 @@ func (s *StoredRecord) Load(codec value.Codec) (*Record, error) {
 		Timeouts: providers.Timeouts{
 			Create: seconds(timeouts.Create), Update: seconds(timeouts.Update), Delete: seconds(timeouts.Delete), Read: seconds(timeouts.Read),
 		},
-		Hooks: s.ResourceHooks, Package: s.Corbel.Package, Created: s.Created, Modified: s.Modified,
+		Hooks: s.ResourceHooks, Package: s.Corbel.Package, Retry: s.Corbel.Retry, Created: s.Created, Modified: s.Modified,
 	}
 	if problem == nil {
 		record.Native, problem = s.Corbel.Native.load(codec)

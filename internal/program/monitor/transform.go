@@ -54,7 +54,7 @@ func (s *Server) transform(callback *pulumirpc.Callback) program.Transform {
 
 // changedOptions completes the options that came back with what the message cannot carry.
 func changedOptions(sent, got program.Options, response *pulumirpc.TransformResourceOptions) program.Options {
-	got.PropertyDependencies, got.EnvVarMappings = sent.PropertyDependencies, sent.EnvVarMappings
+	got.PropertyDependencies, got.EnvVarMappings, got.Retry = sent.PropertyDependencies, sent.EnvVarMappings, sent.Retry
 	got.Version, got.DownloadURL, got.Plugin = sent.Version, sent.DownloadURL, sent.Plugin
 	if sent.Plugin.Base == "" { // a parameterized package is what it was registered as
 		got.Version, got.DownloadURL = response.Version, response.PluginDownloadUrl

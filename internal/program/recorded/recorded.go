@@ -177,7 +177,7 @@ func (r *run) goalOf(record *state.Record) program.Goal {
 		Parent: r.parentOf(record), DependsOn: declared(record.Dependencies...), ReplaceWith: declared(record.ReplaceWith...),
 		PropertyDependencies: map[string][]urn.URN{}, Protect: &protect, RetainOnDelete: &retain, DeleteBeforeReplace: record.DeleteBeforeReplace,
 		ReplacementTrigger: record.ReplacementTrigger, IgnoreChanges: record.IgnoreChanges, ReplaceOnChanges: record.ReplaceOnChanges,
-		HideDiffs: record.HideDiffs, AdditionalSecretOutputs: record.AdditionalSecretOutputs, Timeouts: record.Timeouts, Hooks: record.Hooks,
+		HideDiffs: record.HideDiffs, AdditionalSecretOutputs: record.AdditionalSecretOutputs, Timeouts: record.Timeouts, Retry: record.Retry, Hooks: record.Hooks,
 	}}
 	for property, dependencies := range record.PropertyDependencies {
 		goal.PropertyDependencies[property] = declared(dependencies...)

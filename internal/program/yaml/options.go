@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/schema"
@@ -17,10 +18,11 @@ var (
 	resourceOptions = slices.Concat(invokeOptions, []string{
 		"additionalSecretOutputs", "aliases", "customTimeouts", "deleteBeforeReplace", "deletedWith", "envVarMappings",
 		"hideDiffs", "ignoreChanges", "import", "protect", "providers", "replaceOnChanges", "replacementTrigger",
-		"replaceWith", "retainOnDelete",
+		"replaceWith", "retainOnDelete", "retry",
 	})
 
 	timeoutsType = objectOf(stringType, "create", "update", "delete", "read")
+	retryType    = objectOf(nil, callpolicy.RetryKeys()...)
 	aliasType    = &schema.Type{Kind: schema.Object, Properties: append(
 		objectOf(stringType, "urn", "name", "type", "stack", "project").Properties,
 		&schema.Property{Name: "parent"}, &schema.Property{Name: "noParent", Type: boolType})}
@@ -143,6 +145,8 @@ func (o *optionReader) read() {
 		timeouts := o.plain(timeoutsType)
 		out.Timeouts.Create, out.Timeouts.Update = o.duration(timeouts, "create"), o.duration(timeouts, "update")
 		out.Timeouts.Delete, out.Timeouts.Read = o.duration(timeouts, "delete"), o.duration(timeouts, "read")
+	case "retry":
+		out.Retry = o.retry()
 	case "envVarMappings":
 		out.EnvVarMappings = map[string]string{}
 		for _, field := range o.plain(stringMapType).Fields() {
@@ -218,6 +222,21 @@ func (o *optionReader) duration(timeouts value.Value, operation string) time.Dur
 		o.refuse(value.KeyPath(operation), "Write it like 90s, 5m or 1h30m.", text.String()+" is not a duration")
 	}
 	return d
+}
+
+func (o *optionReader) retry() callpolicy.Retry {
+	if o.binding.component || urn.IsProviderType(o.binding.token) {
+		o.refuse(nil, "Select the resources under `retries` in the project file.", "a component or a provider cannot have this option")
+	}
+	declared := o.plain(retryType)
+	if declared.IsNull() {
+		return callpolicy.Retry{}
+	}
+	retry, problems := callpolicy.ParseRetry(declared)
+	for _, problem := range problems {
+		o.refuse(problem.Path, "", problem.Message)
+	}
+	return retry
 }
 
 func (o *optionReader) paths() (paths []value.Path) {

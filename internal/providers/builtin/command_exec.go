@@ -53,7 +53,7 @@ func execute(ctx context.Context, c call, script string) (value.Value, error) {
 	case err == nil || cmd.ProcessState != nil && cmd.ProcessState.Success():
 		return texts("stdout", c.captured(stdout), "stderr", c.captured(stderr)), nil
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return value.Null(), fmt.Errorf("%s was killed: %w", what, context.Cause(ctx))
+		return value.Null(), fmt.Errorf("%s was killed, because %w: %w", what, context.Cause(ctx), providers.ErrUnknownOutcome)
 	case ctx.Err() != nil:
 		return value.Null(), fmt.Errorf("%s was killed while it ran: %w", what, providers.ErrUnknownOutcome)
 	case c.handlesSecret():

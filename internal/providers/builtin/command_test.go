@@ -112,7 +112,7 @@ func TestTimeoutAndClose(t *testing.T) {
 	request := providers.ApplyRequest{URN: h.urn, Plan: h.plan(nil, `{"create": "sleep 600; true"}`)}
 	request.Timeouts.Create = 50 * time.Millisecond
 	_, err := h.Apply(t.Context(), request)
-	if wantError(t, err, "timeout of 50ms"); errors.Is(err, providers.ErrUnknownOutcome) {
+	if wantError(t, err, "timeout of 50ms"); !errors.Is(err, providers.ErrUnknownOutcome) {
 		t.Errorf("got %v", err)
 	}
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
@@ -113,6 +112,9 @@ func isEmpty(v value.Value) bool {
 }
 
 func (p *provider) Apply(ctx context.Context, request providers.ApplyRequest) (*providers.Object, error) {
+	operation, timeout := request.Timeout()
+	ctx, cancel := providers.Bound(ctx, operation, timeout, 0)
+	defer cancel()
 	if request.Plan == nil {
 		return nil, p.delete(ctx, request)
 	}
@@ -124,13 +126,12 @@ func (p *provider) Apply(ctx context.Context, request providers.ApplyRequest) (*
 	if !planned || settings.ContainsUnknown() {
 		return nil, errors.New("only a plan made from known inputs can be applied")
 	}
-	c, timeout := call{StartOptions: p.options, urn: request.URN, settings: settings}, request.Timeouts.Create
+	c := call{StartOptions: p.options, urn: request.URN, settings: settings}
 	if request.Prior != nil {
 		_, c.prior = r.split(request.Prior)
-		timeout = request.Timeouts.Update
 	}
 	var saved result
-	err = p.guard(ctx, timeout, func(ctx context.Context) (err error) {
+	err = p.guard(ctx, func(ctx context.Context) (err error) {
 		saved, err = r.save(ctx, c)
 		return err
 	})
@@ -149,11 +150,11 @@ func (p *provider) delete(ctx context.Context, request providers.ApplyRequest) e
 	}
 	c := call{StartOptions: p.options, urn: request.URN}
 	c.settings, c.prior = r.split(request.Prior)
-	return p.guard(ctx, request.Timeouts.Delete, func(ctx context.Context) error { return r.remove(ctx, c) })
+	return p.guard(ctx, func(ctx context.Context) error { return r.remove(ctx, c) })
 }
 
-// guard runs work until the timeout, if there is one, or until Close.
-func (p *provider) guard(ctx context.Context, timeout time.Duration, work func(context.Context) error) error {
+// guard runs work until its context ends, or until Close.
+func (p *provider) guard(ctx context.Context, work func(context.Context) error) error {
 	p.busy.RLock()
 	defer p.busy.RUnlock()
 	if p.open.Err() != nil {
@@ -162,10 +163,6 @@ func (p *provider) guard(ctx context.Context, timeout time.Duration, work func(c
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.open, cancel)()
-	if timeout > 0 {
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("its timeout of %s passed", timeout))
-		defer cancel()
-	}
 	return work(ctx)
 }
 
@@ -220,7 +217,7 @@ func (p *provider) Invoke(ctx context.Context, token string, args value.Value) (
 	if err != nil {
 		return value.Null(), err
 	}
-	err = p.guard(ctx, 0, func(ctx context.Context) error {
+	err = p.guard(ctx, func(ctx context.Context) error {
 		computed, err := f.invoke(ctx, call{StartOptions: p.options, settings: outputs})
 		for _, field := range computed.Fields() {
 			outputs = outputs.With(field.Key, field.Value)

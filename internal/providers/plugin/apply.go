@@ -19,6 +19,9 @@ func (p *provider) Apply(ctx context.Context, request providers.ApplyRequest) (*
 	if p.configUnknown {
 		return nil, errConfigUnknown
 	}
+	operation, timeout := request.Timeout()
+	ctx, cancel := providers.Bound(ctx, operation, timeout, providers.Grace(timeout))
+	defer cancel()
 	if request.Plan == nil {
 		return nil, changeFailure(p.delete(ctx, request))
 	}

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/providers/flaky"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -30,7 +31,7 @@ func (e *callError) Error() string              { return e.status.Message() }
 func (e *callError) Unwrap() error              { return e.cause }
 func (e *callError) GRPCStatus() *status.Status { return e.status }
 
-// intercept makes the error of every call a *callError.
+// intercept makes the error of every call wrap a *callError.
 func (p *process) intercept(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
 	cut := func(sent bool, why any) error {
 		return &callError{status.Newf(codes.Unavailable, "%s did not finish %s: %v", p.label, path.Base(method), why), context.Cause(ctx), sent}
@@ -61,11 +62,14 @@ func (p *process) intercept(ctx context.Context, method string, request, reply a
 		}
 		fallthrough
 	case code == codes.DeadlineExceeded || lostInTransit(answer):
-		return &callError{status: answer, unanswered: true}
+		return flaky.ClassifyCode(&callError{status: answer, unanswered: true}, answer)
 	case code == codes.Unimplemented:
 		answer = status.Newf(code, "%s has no %s: %s", p.label, path.Base(method), answer.Message())
 	}
-	return &callError{status: answer}
+	if p.runsUsersCode {
+		return &callError{status: answer}
+	}
+	return flaky.ClassifyCode(flaky.Classify(&callError{status: answer}), answer)
 }
 
 // lostInTransit reports whether gRPC itself failed, perhaps with the reply to a call that worked.

@@ -52,10 +52,13 @@ type process struct {
 	// subpackage is the answer to Parameterize, or nil.
 	subpackage *pulumirpc.ParameterizeResponse
 	closing    sync.Once
+	// runsUsersCode says that its errors are those of scripts, whose words prove nothing.
+	runsUsersCode bool
 }
 
 func (p *pluginPackage) launch(ctx context.Context, options providers.StartOptions) (*process, error) {
 	running := &process{label: "the " + p.options.Name + " plugin", output: &output{log: options.Log}, ended: make(chan struct{})}
+	running.runsUsersCode = slices.Contains([]string{"command", "pulumi-nodejs", "pulumi-python"}, p.options.Name)
 	var err error
 	if running.engine, err = monitor.ServeEngine(options.Log); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/providers/flaky"
 	"github.com/corbel-iac/corbel/internal/providers/terraform/tfplugin"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -27,18 +28,15 @@ func (p *provider) Apply(ctx context.Context, request providers.ApplyRequest) (*
 		return nil, err
 	}
 	creating := request.Prior == nil
-	operation, timeout := "update", request.Timeouts.Update
-	if creating {
-		operation, timeout = "create", request.Timeouts.Create
-	}
-	ctx, cancel := r.bound(ctx, operation, timeout)
+	operation, timeout := request.Timeout()
+	ctx, cancel := r.bound(ctx, operation, timeout, request.Plan.Object.Inputs)
 	defer cancel()
 	actual, errs, err := r.apply(ctx, c)
 	switch {
 	case err != nil:
 		return nil, err
 	case actual.attributes.IsNull() && len(errs) > 0:
-		return nil, errs
+		return nil, flaky.Classify(errs)
 	case actual.attributes.IsNull():
 		// Typically the object was made, and could not be read back at once.
 		return nil, inDoubt(fmt.Errorf("%s reported success for the %s, but returned no object", p.process.label, operation))
@@ -53,7 +51,7 @@ func (p *provider) Apply(ctx context.Context, request providers.ApplyRequest) (*
 		return nil, inDoubt(err)
 	}
 	object.Tainted = creating && len(errs) > 0
-	return object, errs.Err()
+	return object, flaky.Classify(errs.Err())
 }
 
 func inDoubt(err error) error { return fmt.Errorf("%w: %w", providers.ErrUnknownOutcome, err) }
@@ -93,7 +91,7 @@ func (p *provider) delete(ctx context.Context, request providers.ApplyRequest) (
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := r.bound(ctx, "delete", request.Timeouts.Delete)
+	ctx, cancel := r.bound(ctx, "delete", request.Timeouts.Delete, request.Prior.Inputs)
 	defer cancel()
 	prior, err := r.load(ctx, request.Prior)
 	if err != nil {
@@ -121,7 +119,7 @@ func (p *provider) delete(ctx context.Context, request providers.ApplyRequest) (
 	case err != nil:
 		return nil, err
 	case left.attributes.IsNull():
-		return nil, errs.Err()
+		return nil, flaky.Classify(errs.Err())
 	case len(errs) == 0:
 		errs = r.fault(problems{{text: "it reported success for the delete, but returned an object"}}, "result")
 	}
@@ -130,7 +128,7 @@ func (p *provider) delete(ctx context.Context, request providers.ApplyRequest) (
 	if err != nil {
 		return nil, errs
 	}
-	return object, errs
+	return object, flaky.Classify(errs)
 }
 
 // inheriting fills in what a reply leaves out.

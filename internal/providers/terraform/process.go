@@ -25,6 +25,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/proc"
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/providers/flaky"
 )
 
 const (
@@ -250,7 +251,7 @@ type callError struct {
 func (e *callError) Error() string { return e.text }
 func (e *callError) Unwrap() error { return e.cause }
 
-// exchange makes one call, named as in protocol 6. Its error is a *callError.
+// exchange makes one call, named as in protocol 6. Its error wraps a *callError.
 func (p *process) exchange(ctx context.Context, method string, request []byte) ([]byte, error) {
 	if old, renamed := methods5[method]; renamed && p.protocol == "5" {
 		method = old
@@ -283,7 +284,7 @@ func (p *process) failure(ctx context.Context, method string, err error, sent bo
 		case <-time.After(exitTimeout):
 		}
 	}
-	return &callError{fmt.Sprintf("%s failed in %s: %s", p.label, method, status.Convert(err).Message()), err, sent}
+	return flaky.ClassifyCode(&callError{fmt.Sprintf("%s failed in %s: %s", p.label, method, status.Convert(err).Message()), err, sent}, status.Convert(err))
 }
 
 func (p *process) exited() bool {

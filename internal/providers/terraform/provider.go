@@ -10,6 +10,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/providers/flaky"
 	"github.com/corbel-iac/corbel/internal/providers/terraform/tfplugin"
 	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/urn"
@@ -52,7 +53,7 @@ func (s subject) call(ctx context.Context, method string, request proto.Message,
 	if deferrable, ok := reply.(interface{ GetDeferred() *tfplugin.Deferred }); ok && deferrable.GetDeferred() != nil {
 		errs = append(errs, s.fault(problems{{text: "it put off the change, which Corbel does not allow"}}, "reply")...)
 	}
-	return errs.Err()
+	return flaky.Classify(errs.Err())
 }
 
 func (s subject) report(diagnostics []*tfplugin.Diagnostic) (errs diag.List) {

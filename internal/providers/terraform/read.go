@@ -16,7 +16,7 @@ func (p *provider) Read(ctx context.Context, request providers.ReadRequest) (*pr
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := r.bound(ctx, "read", request.Timeouts.Read)
+	ctx, cancel := r.bound(ctx, "read", request.Timeouts.Read, request.Prior.Inputs)
 	defer cancel()
 	prior, err := r.load(ctx, request.Prior)
 	if err != nil {
@@ -60,7 +60,7 @@ func (p *provider) Import(ctx context.Context, request providers.ImportRequest) 
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := r.bound(ctx, "read", request.Timeouts.Read)
+	ctx, cancel := r.bound(ctx, "read", request.Timeouts.Read, request.Hints)
 	defer cancel()
 	var reply tfplugin.ImportResourceState_Response
 	if err := r.call(ctx, "ImportResourceState", &tfplugin.ImportResourceState_Request{

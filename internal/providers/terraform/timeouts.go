@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/providers"
@@ -82,10 +81,14 @@ func (l loan) intoPrivate(private []byte) []byte {
 	return []byte(meta.With(legacyTimeoutsKey, kept).String())
 }
 
-// bound enforces a custom timeout that the provider has no way to learn of.
-func (r resource) bound(ctx context.Context, operation string, timeout time.Duration) (context.Context, context.CancelFunc) {
-	if timeout <= 0 || r.offersTimeout(operation) {
-		return ctx, func() {}
+// bound enforces a custom timeout: at once if the provider has no way to learn of it, and
+// otherwise after a grace. One that the inputs' own block sets takes its place.
+func (r resource) bound(ctx context.Context, operation string, timeout time.Duration, inputs value.Value) (context.Context, context.CancelFunc) {
+	if timeout <= 0 || !r.offersTimeout(operation) {
+		return providers.Bound(ctx, operation, timeout, 0)
 	}
-	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the %s timeout of %s ran out: %w", operation, timeout, context.DeadlineExceeded))
+	if own, err := time.ParseDuration(inputs.Get(timeoutsBlock).Get(operation).Text()); err == nil {
+		timeout = own
+	}
+	return providers.Bound(ctx, operation, timeout, providers.Grace(timeout))
 }
