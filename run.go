@@ -385,7 +385,7 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 		Dir:    s.project.ProgramDir, Env: w.options.Env, Verbose: w.options.Verbose,
 		Selection: options.selection(), Binding: options.binding(), Reconfirm: options.Reconfirm,
 		Parallel: options.Parallel, Refresh: refresh, AcceptMissing: options.AcceptMissing, RunProgram: options.RunProgram,
-		Opaque: opaque, RollsBack: rollsBack, ContinueOnError: options.ContinueOnError,
+		Calls: s.project.Calls, Opaque: opaque, RollsBack: rollsBack, ContinueOnError: options.ContinueOnError,
 		Events: w.emit, Secrets: &secret.Set{}, Abort: options.Abort,
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/engine"
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/providers/simulated"
@@ -103,7 +104,7 @@ func (w *Workspace) prepareTest(revision testrun.Revision) (options engine.Optio
 	packages := w.catalogWith(s.project, code)
 	release = func() error { return errors.Join(packages.Close(), code.Close()) }
 	options = s.engineOptions(event.KindUpdate, revision.Config, simulated.New(packages, revision.Simulation), RunOptions{})
-	options.Secrets = code.secrets
+	options.Secrets, options.Calls = code.secrets, callpolicy.Policy{} // a simulation has nothing to wait for
 	if options.Program, err = code.program(RunOptions{}, problems); err != nil {
 		return options, nil, errors.Join(err, release())
 	}

@@ -16,7 +16,7 @@ func (t *task) fetch(id, hints value.Value) (*providers.Object, error) {
 		return nil, fmt.Errorf("an ID must be a string that is not empty, and this is %s", id)
 	}
 	id = value.String(id.Text()).SecretIf(id.IsSecret())
-	object, err := t.via.Import(t.ctx, providers.ImportRequest{URN: t.urn, Type: t.goal.Type, ID: id, Hints: hints, Timeouts: t.goal.Timeouts})
+	object, err := t.caller().find(id, hints)
 	if err == nil && object == nil {
 		err = fmt.Errorf("no object has the ID %s", id)
 	}
@@ -97,12 +97,10 @@ func (t *task) settleLookup() error {
 	}
 	withInputs(t.next, t.goal.Inputs)
 	var object *providers.Object
+	var err error
 	if earlier := t.earlier(); earlier != nil {
 		object = earlier.Object()
-	} else if err := t.call(func() (err error) {
-		object, err = t.fetch(t.goal.Get, t.next.Inputs)
-		return err
-	}); err != nil {
+	} else if object, err = t.fetch(t.goal.Get, t.next.Inputs); err != nil {
 		return err
 	}
 	t.next.External, object.Inputs = true, t.next.Inputs

@@ -8,6 +8,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/asset"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -41,7 +42,7 @@ func (t *task) checkInputs() error {
 	if t.goal.Inputs.IsUnknown() {
 		return nil
 	}
-	return t.call(t.validate)
+	return t.validate()
 }
 
 // putOff stands in for a call that a preview cannot make yet, once its arguments are found sound.
@@ -67,7 +68,7 @@ func (r *run) check(asked program.PackageRef, explicit urn.URN, inputs value.Val
 	if err != nil {
 		return err
 	}
-	return r.call(func() error { return validate(via.Provider, spreadTopMarks(inputs).WithoutOrigins()) })
+	return r.callerFor(via, &state.Record{}).validating(func() error { return validate(via.Provider, spreadTopMarks(inputs).WithoutOrigins()) })
 }
 
 // validatorFor returns any running provider of a package, or else starts one that is never configured.

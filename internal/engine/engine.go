@@ -5,10 +5,12 @@ package engine
 import (
 	"context"
 	"crypto/rand"
+	mathrand "math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/plan"
@@ -60,6 +62,12 @@ type Options struct {
 	// succeeded. An error fails the update.
 	Checks func(ctx context.Context, outputs value.Value, report func(diag.Diagnostic)) error
 
+	// Calls holds the project's retries, limits and timeouts. Clock, and Chance from 0 to 1,
+	// decide their waits; they are the real ones if nil.
+	Calls  callpolicy.Policy
+	Clock  Clock
+	Chance func() float64
+
 	// Seed is the source of generated names. It is random if nil.
 	Seed []byte
 	// Binding ties an apply to its forecast. Reconfirm, if set, may allow steps that go beyond
@@ -90,6 +98,7 @@ type Journal interface {
 type Engine struct {
 	Options
 	pool   pool
+	gates  []*gate
 	emitMu sync.Mutex
 	// latest is the pass that providers, which outlive a pass, are speaking to.
 	latest atomic.Pointer[run]
@@ -105,7 +114,13 @@ func New(options Options) *Engine {
 	}
 	options.Refresh = options.Refresh || options.Kind == event.KindRefresh
 	options.Secrets.Add(options.Config)
-	return &Engine{Options: options}
+	if options.Clock == nil {
+		options.Clock = systemClock{}
+	}
+	if options.Chance == nil {
+		options.Chance = mathrand.Float64
+	}
+	return &Engine{Options: options, gates: newGates(options.Calls.Limits)}
 }
 
 // Outcome is the result of a pass.

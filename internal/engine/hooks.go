@@ -3,16 +3,12 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/value"
 )
-
-// mostAttempts bounds how often error hooks can have one call repeated, as under Pulumi.
-const mostAttempts = 100
 
 type hookName struct {
 	name    string
@@ -124,24 +120,4 @@ func (r *run) checkDeleteHooks(record *state.Record) (err error) {
 		}
 	}
 	return err
-}
-
-// retrying makes a call, and again for as long as an error hook asks. An unknown outcome is
-// never repeated.
-func (r *run) retrying(op operation) error {
-	call := hookCall(op.action, op.step.Prior, op.step.Next)
-	call.Point = state.OnError
-	op.retry = func(failure error) bool {
-		call.Errors = slices.Insert(call.Errors, 0, r.Secrets.Mask(failure.Error()))
-		again, err := r.runHooks(call)
-		if err != nil {
-			r.fail(op.declaration, err)
-		}
-		return again && len(call.Errors) < mostAttempts && !r.stopped()
-	}
-	for {
-		if err := r.perform(op); !errors.Is(err, errAgain) {
-			return err
-		}
-	}
 }

@@ -188,10 +188,7 @@ func (r *run) invoke(asked program.PackageRef, call program.Call, args value.Val
 	if args, err = asset.Hash(r.ctx, args, r.Dir); err != nil {
 		return result, err
 	}
-	err = r.call(func() (err error) {
-		result, err = via.Invoke(r.ctx, call.Token, args)
-		return err
-	})
+	result, err = r.callerFor(via, &state.Record{Type: call.Token}).invoke(args)
 	var known secret.Set
 	known.Add(via.config, result)
 	r.Secrets.Add(result)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -24,19 +25,23 @@ type operation struct {
 	request     providers.ApplyRequest
 	// awaitsReplacement marks a delete after which the record stays.
 	awaitsReplacement bool
-	// retry says whether a known failure is to be tried again.
-	retry func(failure error) bool
 	// outcome interprets what the call returned: the entry to commit and the step to log,
 	// if anything changed, and the error to report.
 	outcome func(*providers.Object, error) (func() state.Entry, *event.Step, error)
 }
 
+// key is that of the record which the operation changes.
+func (op operation) key() state.Key { return cmp.Or(op.step.Prior, op.step.Next).Key }
+
 // perform is the only place that calls Provider.Apply. The intent is durable before the call,
 // or a crash would leave an object that no state mentions; the result is durable on return.
-func (r *run) perform(op operation) error {
-	r.slots <- struct{}{}
-	wait, done, failure := r.attempt(op)
-	<-r.slots
+func (r *run) perform(op *change) error {
+	leave, err := r.enter(op.target, true)
+	if err != nil {
+		return err
+	}
+	wait, done, failure := r.attempt(op, leave)
+	leave()
 	if wait == nil {
 		return failure
 	}
@@ -60,16 +65,13 @@ func (r *run) perform(op operation) error {
 
 // attempt returns no wait function if the call was never made. It reports a failure before
 // its slot is free, so that nothing starts in between.
-func (r *run) attempt(op operation) (wait func() error, done *event.Step, failure error) {
-	if r.stopped() {
-		return nil, nil, program.ErrStopped
-	}
-	intent, err := r.begin(op)
+func (r *run) attempt(op *change, leave func()) (wait func() error, done *event.Step, failure error) {
+	intent, err := r.begin(op.operation)
 	if err != nil {
 		return nil, nil, err
 	}
 	r.emit(event.StepStarted{Time: time.Now(), Step: op.step})
-	object, failure := r.apply(op)
+	object, failure := r.apply(op.operation)
 	if errors.Is(failure, providers.ErrUnknownOutcome) && object == nil {
 		r.mu.Lock()
 		r.doubts[intent.Record.Key], r.log.doubted[intent.Record.Key] = intent, true
@@ -89,11 +91,10 @@ func (r *run) attempt(op operation) (wait func() error, done *event.Step, failur
 	if failure = errors.Join(failure, err); failure == nil {
 		return wait, done, nil
 	}
-	if err == nil && op.retry(failure) {
-		r.Report(diag.Diagnostic{Severity: diag.Warning, URN: op.step.URN, Message: fmt.Sprintf("%s failed, and is tried again: %v", op.action, failure)})
+	if err == nil && r.repeats(op, object, failure, leave) {
 		return wait, done, errAgain
 	}
-	r.failStep(nil, placed(op, failure))
+	r.failStep(nil, placed(op.operation, failure))
 	return wait, done, errReported
 }
 
@@ -114,7 +115,7 @@ func (r *run) begin(op operation) (*state.Operation, error) {
 			intent.Record.ID, intent.Record.Outputs, intent.Record.Native = value.Null(), value.Null(), providers.Native{}
 			intent.Record.Inputs = withoutUnknowns(intent.Record.Inputs)
 		} else {
-			current := r.state.Get(op.step.Prior.Key)
+			current := r.state.Get(op.key())
 			intent.Record = &state.Record{Key: current.Key, URN: current.URN, Type: current.Type, PendingReplacement: op.awaitsReplacement}
 		}
 		return state.Entry{Begin: []*state.Operation{intent}}
@@ -157,9 +158,18 @@ func (r *run) apply(op operation) (*providers.Object, error) {
 			}
 		}()
 	}
+	began := r.Clock.Now()
 	object, err := op.via.Apply(ctx, op.request)
 	if err != nil && ctx.Err() != nil {
 		return object, fmt.Errorf("the call was abandoned: %w", providers.ErrUnknownOutcome)
 	}
-	return object, err
+	name, timeout := op.request.Timeout()
+	if err == nil || timeout <= 0 || r.Clock.Now().Sub(began) < timeout || errors.Is(err, providers.ErrUnknownOutcome) {
+		return object, err
+	}
+	if object != nil && !untouched(op.request.Prior, object) {
+		return object, err
+	}
+	// A provider that gives up waiting has not called back what it asked for.
+	return nil, fmt.Errorf("%w: %w: %s", providers.ErrUnknownOutcome, providers.TimedOut{Operation: name, Timeout: timeout}, err.Error())
 }

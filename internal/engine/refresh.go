@@ -61,7 +61,7 @@ func (r *run) catchUp(refresh bool) {
 	planning.Wait()
 	if err := r.conduct(surveys); err != nil || !r.healthy() {
 		r.fail(nil, err)
-		r.halted.Store(true)
+		r.halt()
 	}
 }
 
@@ -168,10 +168,7 @@ func (r *run) conduct(surveys []*survey) error {
 					reading.err = r.providerFailed(s.via, err)
 					return
 				}
-				reading.err = r.call(func() (err error) {
-					reading.now, reading.drift, err = r.read(reading.prior, s.via)
-					return err
-				})
+				reading.now, reading.drift, reading.err = r.read(reading.prior, s.via)
 			})
 		}
 	}
@@ -210,7 +207,7 @@ func (r *run) conduct(surveys []*survey) error {
 
 // read returns a record as its object is now, or nil if that is gone.
 func (r *run) read(record *state.Record, via *instance) (*state.Record, sides, error) {
-	object, err := via.Read(r.ctx, providers.ReadRequest{URN: record.URN, Prior: record.Object(), Timeouts: record.Timeouts})
+	object, err := r.callerFor(via, record).read(record.Object())
 	if err != nil || object == nil {
 		return nil, sides{}, err
 	}

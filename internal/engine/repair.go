@@ -104,12 +104,12 @@ func (r *run) switchRecord(record, provider *state.Record, via *instance) (*stat
 	if !record.HasObject() || record.External {
 		return moved, nil
 	}
-	validated, err := via.Validate(r.ctx, providers.ValidateRequest{URN: record.URN, Type: moved.Type, Inputs: record.Inputs})
+	validated, err := r.callerFor(via, moved).validate(record.Inputs)
 	if err != nil {
 		return nil, err
 	}
-	proposal, err := via.Plan(r.ctx, providers.PlanRequest{
-		URN: record.URN, Type: moved.Type, Prior: moved.Object(), Inputs: validated.Inputs, Preview: true, IgnoreChanges: record.IgnoreChanges,
+	proposal, err := r.callerFor(via, moved).plan(providers.PlanRequest{
+		Prior: moved.Object(), Inputs: validated.Inputs, Preview: true, IgnoreChanges: record.IgnoreChanges,
 	})
 	switch {
 	case err != nil:

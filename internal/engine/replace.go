@@ -201,13 +201,7 @@ func (r *run) planFromRecord(record *state.Record, inputs value.Value, ignored [
 	for _, path := range ignored {
 		inputs = value.Restore(record.Inputs, inputs, path)
 	}
-	err = r.call(func() (err error) {
-		proposal, err = via.Plan(r.ctx, providers.PlanRequest{
-			URN: record.URN, Type: record.Type, Prior: record.Object(), Inputs: inputs, Preview: true, IgnoreChanges: ignored, Timeouts: record.Timeouts,
-		})
-		return err
-	})
-	return proposal, err
+	return r.callerFor(via, record).plan(providers.PlanRequest{Prior: record.Object(), Inputs: inputs, Preview: true, IgnoreChanges: ignored})
 }
 
 func (t *task) earlyRemoval(dependent, base *state.Record) removal {

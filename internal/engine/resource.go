@@ -43,11 +43,8 @@ func (t *task) settleResource() error {
 	if kept, err := t.keepRestored(); kept {
 		return err
 	}
-	var decided decision
-	if err := t.call(func() (err error) {
-		decided, err = t.decide()
-		return err
-	}); err != nil {
+	decided, err := t.decide()
+	if err != nil {
 		return err
 	}
 	if decided.imported != nil {
@@ -188,7 +185,7 @@ func (t *task) mayReplace(cause plan.Cause) error {
 
 // validate puts the goal's inputs and paths into the provider's canonical form.
 func (t *task) validate() error {
-	validated, err := t.via.Validate(t.ctx, providers.ValidateRequest{URN: t.urn, Type: t.goal.Type, Inputs: t.goal.Inputs})
+	validated, err := t.caller().validate(t.goal.Inputs)
 	if err != nil {
 		return err
 	}
@@ -230,17 +227,14 @@ func (t *task) canonical(option string, paths []value.Path, described *schema.Re
 
 // propose asks the provider for a plan: from existing, or for a new object if that is nil.
 func (t *task) propose(existing *state.Record, replaces *providers.Plan) (*providers.Plan, error) {
-	request := providers.PlanRequest{
-		URN: t.urn, Type: t.goal.Type, Inputs: t.next.Inputs, Preview: t.preview, Timeouts: t.goal.Timeouts,
-		Replaces: replaces, Seed: t.seed(),
-	}
+	request := providers.PlanRequest{Inputs: t.next.Inputs, Preview: t.preview, Replaces: replaces, Seed: t.seed()}
 	if existing != nil {
 		request.Prior, request.IgnoreChanges = existing.Object(), t.ignored(existing)
 		for _, path := range request.IgnoreChanges {
 			request.Inputs = value.Restore(existing.Inputs, request.Inputs, path)
 		}
 	}
-	proposal, err := t.via.Plan(t.ctx, request)
+	proposal, err := t.caller().plan(request)
 	if err != nil {
 		return nil, err
 	}
@@ -349,7 +343,7 @@ func (t *task) carryOut(step *event.Step, action state.Action, request providers
 	if step.Op == event.Replace {
 		shown.Op = event.CreateReplacement
 	}
-	return t.retrying(operation{
+	return t.operate(operation{
 		action: action, step: &shown, via: t.via, request: request, declaration: t.declaration,
 		outcome: func(object *providers.Object, failure error) (func() state.Entry, *event.Step, error) {
 			if object == nil {
@@ -360,7 +354,9 @@ func (t *task) carryOut(step *event.Step, action state.Action, request providers
 			}
 			done := *step
 			done.Next, failure = t.result(step.Next, *object, failure)
-			return func() state.Entry { return entry(done.Next) }, &done, failure
+			store := entry
+			entry = t.put // any further attempt goes on with this object
+			return func() state.Entry { return store(done.Next) }, &done, failure
 		},
 	})
 }

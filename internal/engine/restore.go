@@ -95,11 +95,8 @@ func (t *task) reclaim() error {
 	if earlier == nil || !t.Return.Forgotten(earlier) || plan.SameObject(earlier, t.prior) || t.via.config.ContainsUnknown() {
 		return nil
 	}
-	var found *state.Record
-	if err := t.call(func() (err error) {
-		found, _, err = t.read(earlier, t.via)
-		return err
-	}); err != nil || found == nil {
+	found, _, err := t.read(earlier, t.via)
+	if err != nil || found == nil {
 		return err
 	}
 	if existing := t.existing(); existing != nil && existing.Protect {

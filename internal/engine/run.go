@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/plan"
@@ -22,7 +22,7 @@ import (
 var (
 	// errReported ends a step whose cause the user has been told.
 	errReported = errors.New("already reported")
-	// errAgain ends an attempt that an error hook wants repeated.
+	// errAgain ends an attempt that is to be repeated.
 	errAgain = errors.New("try again")
 	// errInDoubt ends a step that has, or would touch, an unknown outcome.
 	errInDoubt = errors.New("in doubt")
@@ -37,7 +37,9 @@ type run struct {
 	forecast *plan.Forecast
 	preview  bool
 	slots    chan struct{}
-	halted   atomic.Bool
+	// going ends with ctx, or once halt is called.
+	going    context.Context
+	halt     func()
 	prepare  func()
 	finishUp func()
 	// recorded holds, by package, what made the records that the run began with.
@@ -56,6 +58,7 @@ type run struct {
 	doubts            map[state.Key]*state.Operation
 	namesakes         map[identity][]state.Key
 	hooks             map[hookName]program.Hook
+	invoked           map[callpolicy.Target]bool
 	transforms        []program.Transform
 	invokeTransforms  []program.InvokeTransform
 	// parked holds the transforms of remote components, for when their providers declare them.
@@ -89,7 +92,8 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 		namesakes: map[identity][]state.Key{}, reported: map[string]bool{}, log: newStepLog(), priorOutputs: current.Outputs(),
 		setbacks: newSetbacks(),
 	}
-	r.freed.L = &r.mu
+	r.freed.L, r.invoked = &r.mu, map[callpolicy.Target]bool{}
+	r.going, r.halt = context.WithCancel(ctx)
 	e.latest.Store(r)
 	// An update prepares at its first goal, so that a program's own checks come before any change.
 	r.prepare = sync.OnceFunc(r.beforeProgram)
@@ -174,12 +178,13 @@ func (r *run) runProgram() {
 		r.fail(nil, fmt.Errorf("the program failed: %w", err))
 	}
 	if err != nil && !r.preview {
-		r.halted.Store(true)
+		r.halt()
 	}
 }
 
 func (r *run) conclude(began time.Time) Outcome {
 	outcome := Outcome{Summary: r.summarize(), Writes: r.writes, Final: r.final}
+	r.warnOfIdleSelectors(outcome.Summary.Steps)
 	if r.preview {
 		var problems diag.List
 		r.forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding, r.mayBeHidden)
@@ -233,7 +238,7 @@ func describeDoubt(operation *state.Operation, preview bool) diag.Diagnostic {
 }
 
 // stopped reports whether no further call may start.
-func (r *run) stopped() bool { return r.halted.Load() || r.ctx.Err() != nil }
+func (r *run) stopped() bool { return r.going.Err() != nil || r.ctx.Err() != nil }
 
 // healthy reports whether nothing has gone wrong.
 func (r *run) healthy() bool {
@@ -245,7 +250,7 @@ func (r *run) healthy() bool {
 // Report implements program.Monitor. An error halts an update, but a preview looks for more.
 func (r *run) Report(d diag.Diagnostic) {
 	if d.Severity == diag.Error && !r.preview {
-		r.halted.Store(true)
+		r.halt()
 	}
 	r.record(d)
 }
@@ -305,21 +310,6 @@ func about(u urn.URN, err error) error {
 	return problems
 }
 
-// call runs work, which calls providers, once there is room for it.
-func (r *run) call(work func() error) error {
-	r.slots <- struct{}{}
-	defer func() { <-r.slots }()
-	if r.stopped() {
-		return program.ErrStopped
-	}
-	err := work()
-	if err != nil && r.ctx.Err() != nil {
-		// Providers wrap a cancellation in errors of their own.
-		return program.ErrStopped
-	}
-	return err
-}
-
 // commit folds in the entry that build returns, and journals it. build runs under the lock,
 // so that it sees the records as renames have left them.
 func (r *run) commit(build func() state.Entry) (wait func() error, err error) {
@@ -328,7 +318,7 @@ func (r *run) commit(build func() state.Entry) (wait func() error, err error) {
 	entry := build()
 	if err := r.state.Apply(entry); err != nil {
 		if !r.preview {
-			r.halted.Store(true)
+			r.halt()
 		}
 		return nil, fmt.Errorf("this step would damage the state, which is a bug in Corbel: %w", err)
 	}

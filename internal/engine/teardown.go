@@ -237,7 +237,7 @@ func (r *run) deleteObject(own removal, entry func() state.Entry) error {
 	if err != nil {
 		return err
 	}
-	return r.retrying(operation{
+	return r.operate(operation{
 		action: state.Deleting, step: own.step, via: via, awaitsReplacement: own.awaitsReplacement,
 		request: providers.ApplyRequest{URN: record.URN, Prior: record.Object(), Timeouts: record.Timeouts},
 		outcome: func(left *providers.Object, failure error) (func() state.Entry, *event.Step, error) {

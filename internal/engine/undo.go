@@ -92,7 +92,7 @@ func (r *run) stepBack(deletion *plan.Deletion, removals map[state.Key]removal) 
 
 // updateBack gives an object its earlier inputs, if all that those name still exists.
 func (r *run) updateBack(key state.Key, earlier *state.Record) (bool, error) {
-	t := &task{run: r, goal: &program.Goal{Inputs: earlier.Inputs, Options: program.Options{Timeouts: earlier.Timeouts, HideDiffs: earlier.HideDiffs}}}
+	t := &task{run: r, goal: &program.Goal{Inputs: earlier.Inputs, Options: program.Options{Timeouts: earlier.Timeouts, Retry: earlier.Retry, HideDiffs: earlier.HideDiffs}}}
 	if slices.ContainsFunc(earlier.Needs(), func(u urn.URN) bool {
 		needed := r.Return.Target.Live(u)
 		return needed != nil && needed.Custom && !r.Return.Survives(needed)
@@ -115,10 +115,7 @@ func (r *run) updateBack(key state.Key, earlier *state.Record) (bool, error) {
 		return false, err
 	}
 	var decided decision
-	if err := r.call(func() (err error) {
-		decided.inPlace, err = t.propose(t.prior, nil)
-		return err
-	}); errors.Is(err, program.ErrStopped) {
+	if decided.inPlace, err = t.propose(t.prior, nil); errors.Is(err, program.ErrStopped) {
 		return false, err
 	} else if err != nil || !decided.inPlace.Changed || len(plan.ReplacePaths(t.prior, decided.inPlace, earlier.ReplaceOnChanges)) > 0 {
 		return err == nil && !decided.inPlace.Changed, nil // the program's turn reports any refusal

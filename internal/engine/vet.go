@@ -28,7 +28,7 @@ func (r *run) vet(steps ...*event.Step) error {
 	}
 	err := r.permit(steps)
 	if err != nil { // no run goes on past a refusal
-		r.halted.Store(true)
+		r.halt()
 	}
 	return err
 }
