@@ -36,6 +36,10 @@ type Doubt struct {
 	// Action is "creating", "updating" or "deleting".
 	Action string
 	Since  time.Time
+	// Operation tells it from every other doubt, and can stand for its name in RecoverOptions.
+	Operation string
+	// Inputs are what a create was given, and ID is that of an object being updated or deleted.
+	Inputs, ID Value
 }
 
 // Snapshot reads the stack's state. Only secrets need its key.
@@ -58,9 +62,14 @@ func (s *Stack) Snapshot(ctx context.Context, secrets bool) (*Snapshot, error) {
 func doubtsOf(current *state.State) (doubts []Doubt) {
 	for _, operation := range current.Pending() {
 		record := operation.Record
-		doubts = append(doubts, Doubt{
+		doubt := Doubt{
 			URN: string(record.URN), Type: record.Type, Name: record.URN.Name(), Action: string(operation.Action), Since: operation.Since,
-		})
+			Operation: operation.ID, Inputs: record.Inputs,
+		}
+		if operation.Action != state.Creating {
+			doubt.ID = current.Get(record.Key).ID
+		}
+		doubts = append(doubts, doubt)
 	}
 	return doubts
 }

@@ -2,15 +2,12 @@ package cli
 
 import (
 	"context"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/corbel-iac/corbel"
 	"github.com/corbel-iac/corbel/internal/diag"
-	"github.com/corbel-iac/corbel/internal/render"
 )
 
 func (a *app) stateCommand() *cobra.Command {
@@ -132,77 +129,4 @@ func (a *app) replaceProviderCommand() *cobra.Command {
 			return err
 		}),
 	}
-}
-
-func (a *app) recoverCommand() *cobra.Command {
-	var (
-		options corbel.RecoverOptions
-		adopt   []string
-		from    string
-	)
-	cmd := &cobra.Command{
-		Use: "recover", Short: "List and settle changes whose outcome is unknown",
-		Long: "List and settle changes whose outcome is unknown, as after a crash.\nWith no flags it lists them, and exits with 1 if there are any.",
-		Example: `  corbel recover
-  corbel recover --adopt bucket=uploads-1234   it was created, with this ID
-  corbel recover --drop bucket                 it was not`,
-		Args: arity(0, 0),
-		PreRunE: func(*cobra.Command, []string) (err error) {
-			options.Adopt = map[string]string{}
-			for _, pair := range adopt {
-				name, id, _ := strings.Cut(pair, "=")
-				if name == "" || id == "" || options.Adopt[name] != "" {
-					return usagef("--adopt takes NAME=ID, once for each resource")
-				}
-				options.Adopt[name] = id
-			}
-			if from != "" {
-				options.Results, err = os.ReadFile(a.path(from))
-			}
-			return err
-		},
-		RunE: a.onStack(func(ctx context.Context, s *corbel.Stack, _ []string) error {
-			remaining, err := s.Recover(ctx, options)
-			if err != nil {
-				return err
-			}
-			if len(remaining) == 0 {
-				a.say("Nothing is in doubt.")
-				return nil
-			}
-			a.printDoubts(remaining)
-			doubt := diag.Errorf(diag.Pos{}, "the outcome of %s is unknown", diag.Count(len(remaining), "change")).WithHint("%s", adviseOnDoubts(remaining))
-			if len(adopt)+len(options.Drop)+len(from) == 0 {
-				return doubt
-			}
-			doubt.Severity = diag.Warning
-			a.display.report(doubt)
-			return nil
-		}),
-	}
-	a.stackFlag(cmd)
-	a.configFileFlag(cmd)
-	cmd.Flags().StringArrayVar(&adopt, "adopt", nil, "record the object that a create made, as `NAME=ID`")
-	cmd.Flags().StringArrayVar(&options.Drop, "drop", nil, "declare that the change to `NAME` did not happen")
-	cmd.Flags().StringVar(&from, "from", "", "record the results that a run saved in this `file`")
-	return cmd
-}
-
-func adviseOnDoubts(doubts []corbel.Doubt) string {
-	var advice []string
-	if slices.ContainsFunc(doubts, func(doubt corbel.Doubt) bool { return doubt.Action == "creating" }) {
-		advice = append(advice, "If an object was created, run `corbel recover --adopt NAME=ID`.")
-	}
-	if slices.ContainsFunc(doubts, func(doubt corbel.Doubt) bool { return doubt.Action != "creating" }) {
-		advice = append(advice, "The next run tries to settle an update or a delete by reading the object.")
-	}
-	return strings.Join(append(advice, "If nothing happened, run `corbel recover --drop NAME`."), " ")
-}
-
-func (a *app) printDoubts(doubts []corbel.Doubt) {
-	var rows [][]string
-	for _, doubt := range doubts {
-		rows = append(rows, []string{doubt.Name, doubt.Type, doubt.Action, humanTime(doubt.Since), doubt.URN})
-	}
-	render.Table(a.stdout, []string{"NAME", "TYPE", "WAS", "SINCE", "URN"}, rows)
 }

@@ -118,6 +118,9 @@ func (r *run) begin(op operation) (*state.Operation, error) {
 			current := r.state.Get(op.key())
 			intent.Record = &state.Record{Key: current.Key, URN: current.URN, Type: current.Type, PendingReplacement: op.awaitsReplacement}
 		}
+		if r.repeated != nil && op.action == state.Creating {
+			return state.Entry{End: r.repeated.ID, Begin: []*state.Operation{intent}}
+		}
 		return state.Entry{Begin: []*state.Operation{intent}}
 	})
 	if err != nil {
@@ -139,6 +142,8 @@ func (r *run) end(intent *state.Operation, build func() state.Entry) (wait func(
 	return r.commit(func() (entry state.Entry) {
 		if build != nil {
 			entry = build()
+		} else if r.repeated != nil && intent.Action == state.Creating { // the first call's outcome is as unknown as before
+			entry.Begin = []*state.Operation{r.repeated}
 		}
 		entry.End = intent.ID
 		return entry

@@ -6,41 +6,12 @@ import (
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
-	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
-
-// Adopt returns the entry that ends a create in doubt with the object that has the given ID.
-// It changes nothing.
-func (e *Engine) Adopt(ctx context.Context, current *state.State, doubt *state.Operation, id string) (state.Entry, error) {
-	r := e.newRun(ctx, current, nil, nil)
-	intended, provider := doubt.Record, current.Provider(doubt.Record.Provider)
-	e.Secrets.Add(intended.Inputs)
-	via, err := r.todaysInstance(provider)
-	if err != nil {
-		return state.Entry{}, err
-	}
-	t := &task{run: r, declaration: &declaration{urn: intended.URN}, goal: &program.Goal{Type: intended.Type}, via: via}
-	object, err := t.fetch(value.String(id), intended.Inputs)
-	if err != nil {
-		return state.Entry{}, about(intended.URN, err)
-	}
-	for _, other := range current.Records() {
-		// The same ID may well be the old object's, which recording it again would get deleted.
-		if other.HasObject() && !other.External && other.Type == intended.Type && other.Provider == intended.Provider &&
-			other.ID.Equal(object.ID) && object.ID.Text() != providers.NoID {
-			return state.Entry{}, about(intended.URN, fmt.Errorf("that object is tracked already, as %s", other.URN.Name()))
-		}
-	}
-	object.Inputs = intended.Inputs
-	entry := r.supersede(r.marker(nil, intended, via).complete(intended, *object))
-	entry.End = doubt.ID
-	return entry, nil
-}
 
 // todaysInstance is a configured provider for a command that runs no program.
 func (r *run) todaysInstance(provider *state.Record) (via *instance, err error) {

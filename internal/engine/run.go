@@ -71,6 +71,8 @@ type run struct {
 	final     bool
 	questions questions
 	setbacks  setbacks
+	// repeated is the create in doubt that the call in hand makes again.
+	repeated *state.Operation
 	// stale says that some record keeps edges which the program has not confirmed.
 	stale        bool
 	writes       bool
@@ -143,6 +145,7 @@ func (r *run) shownKind() event.Kind {
 }
 
 func (r *run) beforeProgram() {
+	r.investigate()
 	if r.catchUp(r.Refresh && !r.passive()); r.Return != nil && r.healthy() {
 		if r.revive(); r.Return.Undo && !r.stopped() {
 			r.retreat()
@@ -229,7 +232,7 @@ func describeDoubt(operation *state.Operation, preview bool) diag.Diagnostic {
 	}
 	if operation.Action == state.Creating {
 		d.Message += ", so it may exist"
-		d.Hint = fmt.Sprintf("If it exists, run `corbel recover --adopt %s=ID`; if not, `corbel recover --drop %s`.", name, name)
+		d.Hint = fmt.Sprintf("If it exists, run `corbel recover --adopt %s=ID`; if not, `corbel recover --drop %s`. On a terminal, `corbel recover` asks.", name, name)
 	}
 	if preview {
 		d.Severity = diag.Warning

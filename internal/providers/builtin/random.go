@@ -51,7 +51,7 @@ func (g generator) resource() *resource {
 		conceal: func(settings value.Value, r result) result {
 			return g.secretIf(r, settings.Without("keepers").ContainsSecret())
 		},
-		predict: g.predict,
+		predict: g.predict, stateOnly: true,
 		save: func(_ context.Context, c call) (result, error) {
 			if !c.prior.id.IsNull() {
 				return c.prior, nil

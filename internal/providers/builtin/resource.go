@@ -17,6 +17,9 @@ import (
 type resource struct {
 	schema.Resource
 
+	// stateOnly says that an object is nothing but its record.
+	stateOnly bool
+
 	// settle turns inputs, which may hold unknowns, into settings. It may be nil.
 	settle func(inputs value.Value) value.Value
 	// check reports what the schema cannot express. It may be nil.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/program"
@@ -24,7 +25,7 @@ func Wrap(inner providers.Loader, declared []project.Unordered) providers.Loader
 	l := &loader{inner: inner}
 	for _, d := range declared {
 		types := strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(d.Type, "")), `\*`, ".*")
-		l.rules = append(l.rules, rule{d, regexp.MustCompile("^" + types + "$")})
+		l.rules = append(l.rules, rule{d, regexp.MustCompile("(?i)^" + types + "$")})
 	}
 	return l
 }
@@ -32,6 +33,8 @@ func Wrap(inner providers.Loader, declared []project.Unordered) providers.Loader
 type loader struct {
 	inner providers.Loader
 	rules []rule
+	// checked has the names of the packages whose rules have met their schema.
+	checked sync.Map
 }
 
 type rule struct {
@@ -44,14 +47,18 @@ func (l *loader) Load(ctx context.Context, request providers.Request) (providers
 	if err != nil {
 		return nil, err
 	}
-	return pkg{inner, l}, nil
+	return pkg{inner, l, request.Name}, nil
 }
 
-// rulesFor takes a type under its full token or the short one that Corbel prints.
-func (l *loader) rulesFor(token string) (rules []rule) {
+// covers takes a type under its full token or the short one that Corbel prints.
+func (r rule) covers(token string) bool {
 	short := schema.ShortToken(token)
+	return r.types.MatchString(token) || r.types.MatchString(short) || strings.EqualFold(schema.ShortToken(r.Type), short)
+}
+
+func (l *loader) rulesFor(token string) (rules []rule) {
 	for _, r := range l.rules {
-		if r.types.MatchString(token) || r.types.MatchString(short) || schema.ShortToken(r.Type) == short {
+		if r.covers(token) {
 			rules = append(rules, r)
 		}
 	}
@@ -61,12 +68,16 @@ func (l *loader) rulesFor(token string) (rules []rule) {
 type pkg struct {
 	providers.Package
 	loader *loader
+	name   string
 }
 
 func (p pkg) Start(ctx context.Context, options providers.StartOptions) (providers.Provider, error) {
 	inner, err := p.Package.Start(ctx, options)
 	if err != nil {
 		return nil, err
+	}
+	for _, problem := range p.check(ctx) {
+		options.Log(problem)
 	}
 	wrapped := &provider{inner, p.loader, options.Log}
 	if constructor, able := inner.(program.Constructor); able {
@@ -89,28 +100,24 @@ func (p *provider) ValidateCall(ctx context.Context, token string, args value.Va
 	return providers.ValidateCall(ctx, p.Provider, token, args)
 }
 
-// Validate warns of a path, declared for this very type, that leads to no list.
-func (p *provider) Validate(ctx context.Context, request providers.ValidateRequest) (providers.Validated, error) {
-	validated, err := p.Provider.Validate(ctx, request)
-	for _, r := range p.loader.rulesFor(request.Type) {
-		if err == nil && !strings.Contains(r.Type, "*") && misses(r.Path, validated) {
-			p.log(diag.Warningf(r.Pos, "unordered: %s is not a list in %s", r.Path, r.Type))
-		}
-	}
-	return validated, err
+// Investigate implements providers.Investigator.
+func (p *provider) Investigate(ctx context.Context, inquiry providers.Inquiry) (providers.Finding, error) {
+	return providers.Investigate(ctx, p.Provider, inquiry)
 }
 
-// misses judges by the schema, or without one by the value that the program gives.
-func misses(path value.Path, validated providers.Validated) bool {
-	if validated.Schema == nil {
-		v, _ := validated.Inputs.At(path)
-		return !v.IsNull() && !v.IsUnknown() && v.Kind() != value.KindList
+// Validate warns of a value that is no list, at a path declared for this very type: not every
+// package has a schema to check it against.
+func (p *provider) Validate(ctx context.Context, request providers.ValidateRequest) (providers.Validated, error) {
+	validated, err := p.Provider.Validate(ctx, request)
+	if err != nil || validated.Schema != nil {
+		return validated, err
 	}
-	_, t, found := validated.Schema.Inputs.Canonical(path)
-	if !found {
-		_, t, found = validated.Schema.Outputs.Canonical(path)
+	for _, r := range p.loader.rulesFor(request.Type) {
+		if v, _ := validated.Inputs.At(r.Path); !strings.Contains(r.Type, "*") && !v.IsNull() && !v.IsUnknown() && v.Kind() != value.KindList {
+			p.log(r.noList())
+		}
 	}
-	return !found || (t != nil && !slices.Contains([]schema.Kind{schema.Any, schema.List, schema.Set}, t.Kind))
+	return validated, nil
 }
 
 func (p *provider) Read(ctx context.Context, request providers.ReadRequest) (*providers.Object, error) {

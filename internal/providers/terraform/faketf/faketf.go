@@ -35,7 +35,7 @@
 //	fake:join        a function: separator and parts give result.
 //
 // FAKETF_TCP=1 makes the provider listen on loopback TCP, and FAKETF_NEEDS_SCHEMA=1 makes it
-// insist on being asked for its schema.
+// insist on being asked for its schema. With FAKETF_PLANS_IDS=1 the plan of a named object has its ID.
 package faketf
 
 import (

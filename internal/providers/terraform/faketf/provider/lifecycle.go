@@ -111,6 +111,9 @@ func (s *server) PlanResourceChange(_ context.Context, r *v6.PlanResourceChangeR
 			reply.RequiresReplace = append(reply.RequiresReplace, tftypes.NewAttributePath().WithAttributeName(attribute.Name))
 		}
 	}
+	if name := planned.text("name"); prior == nil && name != "" && os.Getenv("FAKETF_PLANS_IDS") != "" {
+		planned["id"] = text("zones/one/" + k.name + "s/" + name)
+	}
 	k.plan(prior, planned)
 	reply.PlannedState = encode(k.schema, planned)
 	return reply, nil
