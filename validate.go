@@ -17,10 +17,12 @@ import (
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/providers/catalog"
 	"github.com/corbel-iac/corbel/internal/providers/simulated"
+	"github.com/corbel-iac/corbel/internal/providers/unordered"
 	"github.com/corbel-iac/corbel/internal/rules"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/store"
+	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -137,7 +139,15 @@ func (s *Stack) previewAlone(ctx context.Context, settings value.Value) (err err
 		options.Program = hidingStandIns{options.Program}
 	}
 	running := engine.New(options)
-	running.Preview(ctx, state.New())
+	if preview := running.Preview(ctx, state.New()).Summary; preview.Outcome == event.Succeeded {
+		used := map[string]bool{}
+		for _, step := range preview.Steps {
+			used[urn.Package(step.Type)] = true
+		}
+		for _, problem := range unordered.Strays(s.project.Unordered, slices.AppendSeq(slices.Sorted(maps.Keys(used)), maps.Keys(s.project.Packages))) {
+			code.report(problem)
+		}
+	}
 	if guarded {
 		for _, problem := range guard.Review(ctx, slices.Sorted(maps.Keys(s.project.Packages))) {
 			code.report(problem)
