@@ -29,6 +29,7 @@ func driftOf(record, found *state.Record, object *providers.Object, marks *marke
 	if !object.After.IsNull() {
 		drift.before, drift.after = marks.before(object.Before), marks.after(object.After)
 	}
+	drift.after = diff.AsRecorded(drift.before, drift.after, drift.shape)
 	if !record.ID.Equal(found.ID) {
 		drift.before, drift.after = drift.before.With("id", record.ID), drift.after.With("id", found.ID)
 	}

@@ -186,12 +186,14 @@ func (r *run) conduct(surveys []*survey) error {
 	if interrupted {
 		return errReported
 	}
-	if len(refusals) > 0 {
-		return refusals
-	}
 	var failure error
+	if len(refusals) > 0 {
+		if failure = refusals; !r.preview || r.Kind != event.KindRefresh { // that one goes on, to show what it found
+			return failure
+		}
+	}
 	for _, s := range surveys {
-		if s.failed {
+		if s.failed && failure == nil {
 			failure = errReported
 		}
 		// New configuration counts only once every object has been seen through it.

@@ -159,3 +159,8 @@ func visible(properties value.Value) value.Value {
 		return node
 	})
 }
+
+// isUnset allows for plugins that give an unset property now as nothing, now as an empty list or map.
+func isUnset(v value.Value) bool {
+	return v.IsNull() || (v.Len() == 0 && (v.Kind() == value.KindList || v.Kind() == value.KindMap))
+}

@@ -3,7 +3,6 @@ package plugin
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	pulumirpc "github.com/pulumi/pulumi/sdk/v3/proto/go"
@@ -22,18 +21,7 @@ func (p *provider) Read(ctx context.Context, request providers.ReadRequest) (*pr
 	if object.Inputs.IsNull() {
 		object.Inputs = request.Prior.Inputs
 	}
-	// Plugins give an unset property now as nothing, now as an empty list or map.
-	object.Before, object.After = request.Prior.Outputs, object.Outputs
-	for _, field := range slices.Concat(object.Before.Fields(), object.After.Fields()) {
-		if isUnset(object.Before.Get(field.Key)) && isUnset(object.After.Get(field.Key)) {
-			object.Before, object.After = object.Before.Without(field.Key), object.After.Without(field.Key)
-		}
-	}
 	return object, err
-}
-
-func isUnset(v value.Value) bool {
-	return v.IsNull() || (v.Len() == 0 && (v.Kind() == value.KindList || v.Kind() == value.KindMap))
 }
 
 // Import leaves it to the Plan that follows to check the program's inputs against those read,
@@ -63,6 +51,8 @@ func (p *provider) read(ctx context.Context, resource urn.URN, known providers.O
 	if wire.err != nil {
 		return nil, wire.err
 	}
+	ctx, cancel := providers.Bound(ctx, "read", timeout, providers.Grace(timeout))
+	defer cancel()
 	reply, err := p.client.Read(ctx, call)
 	partial := detail[*pulumirpc.ErrorResourceInitFailed](err)
 	switch {
