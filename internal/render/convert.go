@@ -333,6 +333,11 @@ func changeCounts(s *event.Summary) map[event.Op]int {
 
 func (c *Converter) summaryExtras(s *event.Summary) summaryExtras {
 	extras := summaryExtras{Refreshed: s.Refreshed, Skipped: s.Changes[event.Skip]}
+	for _, step := range s.Steps {
+		if isMaybeDeleted(step) {
+			extras.Uncertain++
+		}
+	}
 	if s.Outcome == event.Succeeded && !c.options.SuppressOutputs {
 		compared := compareOutputs(s, c.options.ShowSecrets)
 		extras.Outputs, extras.OutputChanges = plainJSON(withMarksOfParts(compared.root)), changesJSON(compared)
@@ -341,7 +346,7 @@ func (c *Converter) summaryExtras(s *event.Summary) summaryExtras {
 }
 
 func diagnosticJSON(d diag.Diagnostic) *diagnosticEvent {
-	e := &diagnosticEvent{URN: d.URN, Color: "never", Severity: d.Severity.String(), Path: d.Path.String(), Hint: d.Hint}
+	e := &diagnosticEvent{URN: d.URN, Color: "never", Severity: d.Severity.String(), Path: d.Path.String(), Hint: d.Hint, Undecided: d.Undecided}
 	if d.Severity != diag.Info {
 		e.Prefix = e.Severity + ": "
 	}

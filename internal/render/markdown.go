@@ -144,7 +144,7 @@ func (m *Markdown) previewPage() page {
 
 func (m *Markdown) previewHead() string {
 	summary, pass, counts := m.summary, newProgress(m.began, m.options), &tally{}
-	pass.addChanges(counts, textCounts(summary))
+	pass.addChanges(counts, textCounts(summary, len(m.undecided)))
 	unchanged := summary.Changes[event.Same] - pass.addRecordChanges(counts, summary)
 	changes := len(counts.phrases) > 0
 	what := map[event.Kind]string{event.KindUpdate: "Preview", event.KindRefresh: "Refresh preview", event.KindDestroy: "Destroy preview", event.KindRollback: "Rollback preview"}[m.began.Kind]

@@ -38,11 +38,13 @@ type progress struct {
 	inDoubt int
 	// attempted says that a provider was asked for a change, and changed that one was recorded.
 	attempted, changed bool
+	// undecided has a line for each declaration that unknown values hide.
+	undecided map[string]bool
 }
 
 func newProgress(began event.Began, o Options) *progress {
 	return &progress{
-		began: began, options: o, root: urn.Root(began.Stack, began.Project), parents: map[urn.URN]urn.URN{},
+		undecided: map[string]bool{}, began: began, options: o, root: urn.Root(began.Stack, began.Project), parents: map[urn.URN]urn.URN{},
 		calls: map[callKey]*row{}, halfReplaced: map[urn.URN]*row{}, counts: map[event.Op]int{},
 	}
 }

@@ -47,20 +47,36 @@ func (t *tally) addLook(n int, l look, preview bool) {
 
 func (t *tally) String() string { return strings.Join(t.phrases, ", ") }
 
-// forget is counted, in text only, in place of a delete that leaves the object alone.
-const forget event.Op = "forget"
+// These are counted in text only.
+const (
+	forget      event.Op = "forget"       // in place of a delete that leaves the object alone
+	maybeDelete event.Op = "maybe-delete" // in place of one that unknown values may call off
+	undecided   event.Op = "undecided"    // a declaration that unknown values hide
+)
+
+// ownLooks has the words for them.
+var ownLooks = map[event.Op]look{
+	forget:      {color: red, planned: "forget", done: "forgotten"},
+	maybeDelete: {color: red, planned: "possibly to delete", done: "possibly to delete"},
+	undecided:   {symbol: "?", color: yellow, planned: "decided at apply", done: "decided at apply"},
+}
 
 func isForgotten(s *event.Step) bool {
 	return s.Retained && !s.Refresh && (s.Op == event.Delete || s.Op == event.DeleteReplaced)
 }
 
-func textCounts(s *event.Summary) map[event.Op]int {
-	counts := map[event.Op]int{}
+func isMaybeDeleted(s *event.Step) bool { return s.Uncertain && s.Op == event.Delete && !isPlumbing(s) }
+
+func textCounts(s *event.Summary, hidden int) map[event.Op]int {
+	counts := map[event.Op]int{undecided: hidden}
 	maps.Copy(counts, s.Changes)
 	for _, step := range s.Steps {
 		if isForgotten(step) {
 			counts[step.Op]--
 			counts[forget]++
+		} else if isMaybeDeleted(step) {
+			counts[step.Op]--
+			counts[maybeDelete]++
 		}
 	}
 	return counts
@@ -69,7 +85,8 @@ func textCounts(s *event.Summary) map[event.Op]int {
 // addChanges adds every count but that of unchanged resources.
 func (p *progress) addChanges(t *tally, counts map[event.Op]int) {
 	for _, op := range []event.Op{
-		event.Create, event.Update, event.Replace, event.Delete, forget, event.Import, event.Restore, event.Read, event.Discard, event.Skip,
+		event.Create, event.Update, event.Replace, event.Delete, maybeDelete, forget,
+		event.Import, event.Restore, event.Read, event.Discard, event.Skip, undecided,
 	} {
 		n, l := counts[op], opLook(op)
 		if op == event.Delete {
@@ -78,8 +95,8 @@ func (p *progress) addChanges(t *tally, counts map[event.Op]int) {
 		if p.began.Kind == event.KindRefresh {
 			l = refreshLook(op)
 		}
-		if op == forget {
-			l = look{color: opLook(event.Delete).color, planned: "forget", done: "forgotten"}
+		if own, found := ownLooks[op]; found {
+			l = own
 		}
 		t.addLook(n, l, p.began.Preview)
 	}
@@ -103,7 +120,7 @@ func (p *progress) totals(now time.Time) string {
 // summaryLine says how a pass ended.
 func (p *progress) summaryLine(s *event.Summary) string {
 	t := &tally{painter: painter(p.options.Color)}
-	p.addChanges(t, textCounts(s))
+	p.addChanges(t, textCounts(s, len(p.undecided)))
 	unchanged := s.Changes[event.Same] - p.addRecordChanges(t, s)
 	changes := len(t.phrases) > 0
 	p.addFailures(t)

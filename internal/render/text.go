@@ -1,6 +1,8 @@
 package render
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -156,6 +158,10 @@ func (t *Text) message(d diag.Diagnostic) {
 		t.print(lines...)
 		return
 	}
+	if d.Undecided && t.pass != nil && t.pass.began.Preview {
+		t.pass.undecided[t.undecidedLine(d)] = true
+		return
+	}
 	text := diagnosticText(d, t.painter)
 	switch key := string(d.URN) + "\n" + text; {
 	case d.Severity == diag.Warning && t.warned[key]:
@@ -166,6 +172,18 @@ func (t *Text) message(d diag.Diagnostic) {
 		t.errors = append(t.errors, text)
 	}
 	t.screen.print(t.options.Err, text)
+}
+
+// undecidedLine stands among a preview's steps for those that unknown values hide.
+func (t *Text) undecidedLine(d diag.Diagnostic) string {
+	l, text := ownLooks[undecided], Clean(d.Message)
+	if subject := d.Subject(); subject != "" {
+		text = Clean(subject) + ": " + text
+	}
+	if pos := d.Pos.String(); pos != "" {
+		text += " " + t.paint(dim, "("+Clean(pos)+")")
+	}
+	return t.paint(l.color, pad(l.symbol, 2)) + " " + text
 }
 
 func (t *Text) stepStarted(e event.StepStarted) {
@@ -218,7 +236,7 @@ func (t *Text) end(s *event.Summary) {
 		}
 	}
 	if s.Preview {
-		section(t.plan(s)...)
+		section(append(t.plan(s), slices.Sorted(maps.Keys(t.pass.undecided))...)...)
 	} else if t.options.Live {
 		section(t.finalTree()...)
 	}

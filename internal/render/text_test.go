@@ -83,13 +83,41 @@ Outputs:
    - gone: 2
    ~ url: "a" => (known after apply)
 
-Preview: 1 to create, 2 to replace, 1 to delete, 1 to forget, 1 read, 1 drifted, 1 gone, 1 to rename, 2 unchanged (1.2s)
+Preview: 1 to create, 2 to replace, 1 possibly to delete, 1 to forget, 1 read, 1 drifted, 1 gone, 1 to rename, 2 unchanged (1.2s)
 Nothing was refreshed; add --refresh to see changes made outside Corbel.
 `)
 	all := pass(t, Options{ShowSames: true, ShowReads: true, ShowSecrets: true, SuppressOutputs: true}, s)
 	for text, want := range map[string]bool{"idle": true, "zone (": true, "hunter2": true, "maybe-1": true, "url": false, "default": false} {
 		if strings.Contains(all, text) != want {
 			t.Errorf("%q shown: %t, want %t", text, !want, want)
+		}
+	}
+}
+
+func TestWhatIsDecidedAtApplyIsShownAndCountedApart(t *testing.T) {
+	why := diag.Warningf(diag.Pos{File: "Pulumi.yaml", Line: 7, Column: 5}, `"item" is decided at apply`)
+	why.Undecided = true
+	s := summary(true, step(event.Delete, "item-a", `{}`, `null`, func(s *event.Step) { s.Uncertain = true }))
+	events := []event.Event{began(true), event.Message{Diagnostic: why}, event.Message{Diagnostic: why}, event.Ended{Summary: s}}
+	var page, document strings.Builder
+	markdown, digest := NewMarkdown(Options{Out: &page, Err: &strings.Builder{}}), NewJSON(Options{Out: &document}, true)
+	out, warnings := display(t, Options{}, func(text *Text) {
+		for _, e := range events {
+			text.Handle(e)
+			markdown.Handle(e)
+			digest.Handle(e)
+		}
+	})
+	if markdown.Close() != nil || digest.Close() != nil || warnings != "" {
+		t.Errorf("a display failed, or warned %q", warnings)
+	}
+	const counts = ": 1 possibly to delete, 1 decided at apply"
+	for _, c := range [][2]string{
+		{out, "\n?  \"item\" is decided at apply (Pulumi.yaml:7:5)\n\n"}, {out, counts}, {page.String(), counts},
+		{document.String(), `"undecided": true`}, {document.String(), `"uncertain": 1`},
+	} {
+		if !strings.Contains(c[0], c[1]) {
+			t.Errorf("no %q in:\n%s", c[1], c[0])
 		}
 	}
 }

@@ -29,9 +29,10 @@ type diagnosticEvent struct {
 	Color    string  `json:"color,omitempty"`
 	Severity string  `json:"severity"`
 
-	Position *position `json:"position,omitempty"`
-	Path     string    `json:"path,omitempty"`
-	Hint     string    `json:"hint,omitempty"`
+	Position  *position `json:"position,omitempty"`
+	Path      string    `json:"path,omitempty"`
+	Hint      string    `json:"hint,omitempty"`
+	Undecided bool      `json:"undecided,omitempty"`
 }
 
 type position struct {
@@ -58,6 +59,7 @@ type summaryEvent struct {
 type summaryExtras struct {
 	Refreshed     bool         `json:"refreshed"`
 	Skipped       int          `json:"skipped,omitempty"`
+	Uncertain     int          `json:"uncertain,omitempty"`
 	Outputs       any          `json:"outputs,omitempty"`
 	OutputChanges []changeJSON `json:"outputChanges,omitempty"`
 }
