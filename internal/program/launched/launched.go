@@ -53,12 +53,17 @@ func (l launched) run(ctx context.Context, m *gate, server *monitor.Server) erro
 	if err != nil {
 		return err
 	}
-	stdout := &lines{emit: func(line string) { m.Report(diag.Diagnostic{Severity: diag.Info, Message: line}) }}
-	stderr := &lines{emit: func(line string) {
+	show := func(severity diag.Severity, line string) {
+		if line != "" {
+			m.Report(diag.Diagnostic{Severity: severity, Message: line})
+		}
+	}
+	stdout := &proc.Lines{Each: func(line string) { show(diag.Info, line) }}
+	stderr := &proc.Lines{Each: func(line string) {
 		if server.Muted() {
-			m.Report(diag.Diagnostic{Severity: diag.Debug, Message: line})
+			show(diag.Debug, line)
 		} else {
-			stdout.emit(line)
+			show(diag.Info, line)
 		}
 	}}
 	cmd.Stdout, cmd.Stderr = stdout, stderr
@@ -79,8 +84,8 @@ func (l launched) run(ctx context.Context, m *gate, server *monitor.Server) erro
 	} else {
 		err = describeExit(err)
 	}
-	stdout.flush()
-	stderr.flush()
+	stdout.Flush()
+	stderr.Flush()
 	if err != nil {
 		// An update must halt at once, but a preview's static errors may be the cause.
 		if info.Preview && ctx.Err() == nil {
