@@ -59,7 +59,7 @@ type RunOptions struct {
 	// ExpectNoChanges ends with ErrChanges if there are any: after the preview if there is one.
 	ExpectNoChanges bool
 	// Confirm, if set, decides whether a preview is applied. If the preview leaves nothing to
-	// do or to record, the run ends there unasked.
+	// do, to record or to check, the run ends there unasked.
 	Confirm func(ctx context.Context, preview *Summary) (bool, error)
 	// Reconfirm, if set, is asked in the middle of an apply about steps that go beyond the
 	// preview. Without it they are refused: all of them after Confirm or with a Plan, and
@@ -172,6 +172,9 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 			return nil, err
 		}
 	}
+	if kind == event.KindUpdate {
+		s.addChecks(&engineOptions)
+	}
 	if saved != nil {
 		engineOptions.Seed = saved.Seed
 	}
@@ -265,7 +268,7 @@ func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *jour
 			return outcome.Summary, err
 		}
 		if options.Confirm != nil && !options.SkipPreview {
-			if !outcome.Writes {
+			if !outcome.Writes && running.Checks == nil {
 				return outcome.Summary, verdict(outcome, options, true)
 			}
 			if confirmed, err := options.Confirm(ctx, outcome.Summary); err != nil || !confirmed {

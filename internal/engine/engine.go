@@ -61,6 +61,8 @@ type Options struct {
 	// Checks, if set, is given the stack's outputs once all but an update's last deletes has
 	// succeeded. An error fails the update.
 	Checks func(ctx context.Context, outputs value.Value, report func(diag.Diagnostic)) error
+	// PreviewChecks stands in for Checks in a preview, where outputs may hold unknowns.
+	PreviewChecks func(outputs value.Value) diag.List
 
 	// Calls holds the project's retries, limits and timeouts. Clock, and Chance from 0 to 1,
 	// decide their waits; they are the real ones if nil.

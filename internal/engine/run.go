@@ -166,6 +166,9 @@ func (r *run) afterProgram() {
 		r.owners = map[state.Key]*declaration{}
 		r.catchUp(r.Refresh)
 	}
+	if r.Checks != nil && r.PreviewChecks != nil && r.preview && r.healthy() {
+		r.reportAll(r.PreviewChecks(r.delivered))
+	}
 	if r.Checks != nil && !r.preview && r.healthy() && len(r.doubts) == 0 {
 		r.fail(nil, r.Checks(r.ctx, r.delivered, r.Report))
 	}

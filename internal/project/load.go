@@ -14,6 +14,7 @@ var knownKeys = []string{
 	"name", "runtime", "description", "main", "config", "stackConfigDir", "backend", "options", "packages",
 	"plugins", "requiredPulumiVersion", "unordered", "rules",
 	"retries", "limits", "timeouts",
+	"checks",
 	// Metadata.
 	"author", "license", "website", "template",
 	// The YAML runtime reads these.
@@ -45,6 +46,7 @@ func load(file string) (*Project, error) {
 	l.Plugins = l.plugins(document.Get("plugins"))
 	l.Calls = l.callPolicy(document)
 	l.Unordered = l.unordered(document.Get("unordered"))
+	l.Checks = l.checks(document.Get("checks"))
 	l.Rules = l.rules(document.Get("rules"), false)
 	for _, field := range document.Fields {
 		l.checkKey(field)

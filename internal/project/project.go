@@ -37,6 +37,7 @@ type Project struct {
 	Calls                  callpolicy.Policy
 	Unordered              []Unordered
 	Rules                  []Rule
+	Checks                 []Check
 	// Document is the whole file.
 	Document *yamldoc.Node
 	// Problems holds everything that is wrong with the file. With an error among them, other

@@ -21,7 +21,7 @@ var (
 	// descriptiveKeys may repeat, in a program of its own, what the project file says.
 	descriptiveKeys = []string{"name", "runtime", "description", "namespace", "version"}
 	// projectKeys mean something only in the project file.
-	projectKeys = []string{"packages", "main", "backend", "options", "plugins", "stackConfigDir", "requiredPulumiVersion", "rules"}
+	projectKeys = []string{"packages", "main", "backend", "options", "plugins", "stackConfigDir", "requiredPulumiVersion", "rules", "checks"}
 )
 
 // load finds the program's document, which is nil if there is an error that leaves none.
