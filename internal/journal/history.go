@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -74,7 +75,7 @@ func (w *Writer) closeAbandoned(ctx context.Context, current *state.State) error
 	latest, err := History(ctx, w.Store, w.Stack.ID, 1)
 	if w.salvages(err) {
 		all, err := w.Store.Updates(ctx, w.Stack.ID, 0)
-		w.update.Number = len(all)
+		w.update.Number = lastNumber(all)
 		return err
 	}
 	if err != nil || len(latest) == 0 {
@@ -89,6 +90,17 @@ func (w *Writer) closeAbandoned(ctx context.Context, current *state.State) error
 		return err
 	}
 	return w.lease.Commit(ctx, batch)
+}
+
+// lastNumber counts on from the newest description that can be read: earlier ones may be pruned.
+func lastNumber(descriptions [][]byte) int {
+	for newer, description := range descriptions {
+		var update Update
+		if json.Unmarshal(description, &update) == nil && update.Number > 0 {
+			return update.Number + newer
+		}
+	}
+	return len(descriptions)
 }
 
 // Start opens an update, of which the caller sets Kind, Message and Environment.
@@ -121,6 +133,9 @@ func (w *Writer) Latest() Update { return w.update }
 
 // NoteCancelled has Finish record that the open update was asked to stop.
 func (w *Writer) NoteCancelled() { w.update.Cancelled = true }
+
+// NoteEnvironment has Finish add to the open update's Environment.
+func (w *Writer) NoteEnvironment(more map[string]string) { maps.Copy(w.update.Environment, more) }
 
 // Finish waits for every entry and closes the update. current is the state after them.
 func (w *Writer) Finish(ctx context.Context, succeeded bool, changes map[string]int, current *state.State) error {

@@ -42,17 +42,11 @@ func ChooseTarget(history []Update, to *int) (Target, error) {
 	} else if target, err = stepBack(history); err != nil {
 		return target, err
 	}
-	oldest := history[len(history)-1]
-	switch at := slices.IndexFunc(history, func(u Update) bool { return u.Number == target.Number }); {
-	case at >= 0:
-		target.Last = history[at].Last
-	case target.Number == oldest.Number-1:
-		target.Last = oldest.After
-	case target.Number < 0 || target.Number > history[0].Number:
-		return target, diag.Errorf(diag.Pos{}, "there is no update %d", target.Number).WithHint("`corbel stack history` lists them.")
-	default:
-		return target, fmt.Errorf("update %d has been pruned from the history, which begins with update %d", target.Number, oldest.Number)
+	reached, err := Numbered(history, target.Number)
+	if err != nil {
+		return target, err
 	}
+	target.Last = reached.Last
 	for _, later := range history {
 		switch {
 		case later.Number <= target.Number:
@@ -65,6 +59,21 @@ func ChooseTarget(history []Update, to *int) (Target, error) {
 		}
 	}
 	return target, nil
+}
+
+// Numbered finds an update in a history that is newest first. Update 0 ends before the first.
+func Numbered(history []Update, number int) (Update, error) {
+	if at := slices.IndexFunc(history, func(u Update) bool { return u.Number == number }); at >= 0 {
+		return history[at], nil
+	}
+	if len(history) == 0 || number < 0 || number > history[0].Number {
+		return Update{}, diag.Errorf(diag.Pos{}, "there is no update %d", number).WithHint("`corbel stack history` lists them.")
+	}
+	oldest := history[len(history)-1]
+	if oldest.Number > 1 {
+		return Update{}, fmt.Errorf("update %d has been pruned from the history, which begins with update %d", number, oldest.Number)
+	}
+	return Update{Last: oldest.After}, nil
 }
 
 func stepBack(history []Update) (Target, error) {

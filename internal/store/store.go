@@ -89,6 +89,8 @@ type Store interface {
 	Post(ctx context.Context, id string, data []byte) error
 	Inbox(ctx context.Context, id string) ([]Letter, error)
 
+	// Scrub frees the room of all that has been removed, and leaves no copy of it.
+	Scrub(ctx context.Context) error
 	Close() error
 }
 
@@ -120,4 +122,16 @@ type Batch struct {
 	Stack *Stack
 	// Handled letters leave the inbox.
 	Handled []int64
+	// Prune cuts off the start of the history.
+	Prune *Prune
+}
+
+// Prune puts a base in place of the entries up to and with Through, which lies between the
+// present base and the end of the journal. Unless a checkpoint covers as much, the base becomes
+// that too.
+type Prune struct {
+	Through Seq
+	Base    []byte
+	// FirstUpdate is the lowest number whose description stays.
+	FirstUpdate int
 }

@@ -149,6 +149,9 @@ func (l *lease) Commit(ctx context.Context, batch store.Batch) error {
 		for _, letter := range batch.Handled {
 			exec("DELETE FROM inbox WHERE stack = ? AND id = ?", l.id, letter)
 		}
+		if err == nil && batch.Prune != nil {
+			err = prune(ctx, tx, l.id, head, batch.Prune)
+		}
 		if err == nil && batch.Stack != nil {
 			stack := *batch.Stack
 			stack.ID = l.id

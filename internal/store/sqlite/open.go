@@ -39,6 +39,8 @@ CREATE TABLE journal (
 	PRIMARY KEY (stack, seq));
 CREATE TABLE checkpoints (
 	stack TEXT PRIMARY KEY REFERENCES stacks ON DELETE CASCADE, seq INTEGER NOT NULL, entry BLOB NOT NULL);
+CREATE TABLE bases (
+	stack TEXT PRIMARY KEY REFERENCES stacks ON DELETE CASCADE, seq INTEGER NOT NULL, entry BLOB NOT NULL);
 CREATE TABLE updates (
 	stack TEXT NOT NULL REFERENCES stacks ON DELETE CASCADE, number INTEGER NOT NULL, description BLOB NOT NULL,
 	PRIMARY KEY (stack, number));
@@ -154,23 +156,29 @@ func hasCode(err error, code int) bool {
 	return ok && failure.Code()&0xff == code
 }
 
-// write runs change in one durable transaction.
-func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
+func (s *Store) inTurn(ctx context.Context, work func() error) error {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
+		return work()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	if err := change(tx); err != nil {
-		_ = tx.Rollback() // the first error is the one that explains
-		return err
-	}
-	return tx.Commit()
+}
+
+// write runs change in one durable transaction.
+func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
+	return s.inTurn(ctx, func() error {
+		tx, err := s.db.BeginTx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		if err := change(tx); err != nil {
+			_ = tx.Rollback() // the first error is the one that explains
+			return err
+		}
+		return tx.Commit()
+	})
 }
 
 // each runs a query and calls visit for every row.

@@ -151,6 +151,26 @@ func TestALostLastEntryShows(t *testing.T) {
 	}
 }
 
+func TestScrubbingLeavesNoCopy(t *testing.T) {
+	dir := t.TempDir()
+	s, lease := leased(t, dir)
+	old := bytes.Repeat([]byte("in the open "), 50_000)
+	for _, batch := range []store.Batch{
+		{Entries: [][]byte{old, old[:12]}, Checkpoint: old, Update: old[:12], UpdateNumber: 1},
+		{After: 2, Entries: [][]byte{[]byte("sealed")}, Checkpoint: []byte("sealed")},
+		{Prune: &store.Prune{Through: 3, Base: []byte("sealed"), FirstUpdate: 2}},
+	} {
+		must(t, lease.Commit(t.Context(), batch))
+	}
+	must(t, s.Scrub(t.Context()))
+	for _, name := range []string{FileName, FileName + "-wal"} {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		if must(t, err); bytes.Contains(data, old[:11]) || len(data) > len(old)/2 {
+			t.Errorf("%s has %d bytes, and %d copies", name, len(data), bytes.Count(data, old[:11]))
+		}
+	}
+}
+
 func TestRenewingStartsANewTerm(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, lease := leased(t, t.TempDir())
@@ -181,15 +201,16 @@ func TestFormat1StaysReadable(t *testing.T) {
 	stack, err := s.Find(t.Context(), "shop", "dev")
 	must(t, err)
 	got := fmt.Sprint(stack.Secrets, stack.DataKey, stack.Tags, stack.Created.Year())
-	must(t, s.Read(t.Context(), stack.ID, func(seq store.Seq, data []byte, _ bool) error {
+	note := func(seq store.Seq, data []byte, _ bool) error {
 		got += fmt.Sprintf(" %d=%s", seq, data)
 		return nil
-	}))
+	}
+	must(t, errors.Join(s.Read(t.Context(), stack.ID, note), s.Replay(t.Context(), stack.ID, note)))
 	updates, err := s.Updates(t.Context(), stack.ID, 0)
 	must(t, err)
 	letters, err := s.Inbox(t.Context(), stack.ID)
 	must(t, err)
-	if got += fmt.Sprintf(" %s %s", updates, letters[0].Data); got != "{keyfile 01}wrappedmap[a:b] 2026 1=A 2=b [update] letter" {
+	if got += fmt.Sprintf(" %s %s", updates, letters[0].Data); got != "{keyfile 01}wrappedmap[a:b] 2026 1=A 2=b 1=base 2=b [update] letter" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -61,6 +61,16 @@ func (s *Store) stacks(ctx context.Context, condition string, args ...any) (foun
 
 // Read implements store.Store.
 func (s *Store) Read(ctx context.Context, id string, visit func(store.Seq, []byte, bool) error) error {
+	return s.readFrom(ctx, "checkpoints", id, visit)
+}
+
+// Replay implements store.Store.
+func (s *Store) Replay(ctx context.Context, id string, visit func(store.Seq, []byte, bool) error) error {
+	return s.readFrom(ctx, "bases", id, visit)
+}
+
+// readFrom visits the stack's snapshot in the named table, and then each later entry.
+func (s *Store) readFrom(ctx context.Context, snapshots, id string, visit func(store.Seq, []byte, bool) error) error {
 	tx, err := s.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 	if err != nil {
 		return err
@@ -79,7 +89,7 @@ func (s *Store) Read(ctx context.Context, id string, visit func(store.Seq, []byt
 			return visit(last, data, checkpoint)
 		}
 	}
-	if err := each(ctx, tx, scan(true), "SELECT seq, entry FROM checkpoints WHERE stack = ?", id); err != nil {
+	if err := each(ctx, tx, scan(true), "SELECT seq, entry FROM "+snapshots+" WHERE stack = ?", id); err != nil {
 		return err
 	}
 	if err := each(ctx, tx, scan(false), "SELECT seq, entry FROM journal WHERE stack = ? AND seq > ? ORDER BY seq", id, last); err != nil {
@@ -89,18 +99,6 @@ func (s *Store) Read(ctx context.Context, id string, visit func(store.Seq, []byt
 		return visit(head, nil, false)
 	}
 	return nil
-}
-
-// Replay implements store.Store.
-func (s *Store) Replay(ctx context.Context, id string, visit func(store.Seq, []byte, bool) error) error {
-	return each(ctx, s.db, func(rows *sql.Rows) error {
-		var seq store.Seq
-		var data []byte
-		if err := rows.Scan(&seq, &data); err != nil {
-			return err
-		}
-		return visit(seq, data, false)
-	}, "SELECT seq, entry FROM journal WHERE stack = ? ORDER BY seq", id)
 }
 
 func orNotFound(err error) error {

@@ -40,7 +40,7 @@ func (s *subject) isGone(id string) {
 	_, acquired := s.store.Acquire(ctx, id, holder("ann"), longTerm)
 	_, held := s.store.Holder(ctx, id)
 	_, cancelled := s.store.Cancel(ctx, id, true)
-	for _, err := range []error{acquired, held, cancelled, s.store.Read(ctx, id, nil), s.store.Post(ctx, id, []byte("x"))} {
+	for _, err := range []error{acquired, held, cancelled, s.store.Read(ctx, id, nil), s.store.Replay(ctx, id, nil), s.store.Post(ctx, id, []byte("x"))} {
 		s.fails(err, store.ErrNotFound)
 	}
 }

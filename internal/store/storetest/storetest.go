@@ -33,6 +33,7 @@ const (
 func (b Backend) Run(t *testing.T) {
 	for name, test := range map[string]func(*subject){
 		"names and ids": testNames, "rename": testRename, "journal": testJournal, "checkpoints": testCheckpoints,
+		"replay": testReplay, "prune": testPrune,
 		"updates": testUpdates, "atomic batches": testAtomicBatches, "consistent reads": testConsistentReads,
 		"inbox": testInbox, "removal": testRemoval, "refusal": testRefusal, "release": testRelease,
 		"expiry": testExpiry, "cancel": testCancel, "forced cancel": testForcedCancel,
@@ -123,8 +124,19 @@ func (s *subject) heldBy(user string) {
 // reads checks a journal, whose entries are written SEQ=DATA and whose checkpoint SEQ*DATA.
 func (s *subject) reads(id string, want ...string) {
 	s.Helper()
+	s.visits(s.store.Read, id, want)
+}
+
+// replays checks a history, whose base is written like a checkpoint.
+func (s *subject) replays(id string, want ...string) {
+	s.Helper()
+	s.visits(s.store.Replay, id, want)
+}
+
+func (s *subject) visits(read func(context.Context, string, func(store.Seq, []byte, bool) error) error, id string, want []string) {
+	s.Helper()
 	var got []string
-	s.must(s.store.Read(s.Context(), id, func(seq store.Seq, data []byte, checkpoint bool) error {
+	s.must(read(s.Context(), id, func(seq store.Seq, data []byte, checkpoint bool) error {
 		got = append(got, fmt.Sprintf("%d%s%s", seq, map[bool]string{false: "=", true: "*"}[checkpoint], data))
 		return nil
 	}))

@@ -9,6 +9,8 @@ CREATE TABLE journal (
 	PRIMARY KEY (stack, seq));
 CREATE TABLE checkpoints (
 	stack TEXT PRIMARY KEY REFERENCES stacks ON DELETE CASCADE, seq INTEGER NOT NULL, entry BLOB NOT NULL);
+CREATE TABLE bases (
+	stack TEXT PRIMARY KEY REFERENCES stacks ON DELETE CASCADE, seq INTEGER NOT NULL, entry BLOB NOT NULL);
 CREATE TABLE updates (
 	stack TEXT NOT NULL REFERENCES stacks ON DELETE CASCADE, number INTEGER NOT NULL, description BLOB NOT NULL,
 	PRIMARY KEY (stack, number));
@@ -17,8 +19,9 @@ CREATE TABLE inbox (
 INSERT INTO stacks VALUES ('id', 'shop', 'dev',
 	'{"id":"id","project":"shop","name":"dev","secrets":{"type":"keyfile","state":"01"},"dataKey":"wrapped","tags":{"a":"b"},"created":"2026-01-02T03:04:05Z"}',
 	2, 9, NULL, 0, 0);
-INSERT INTO journal VALUES ('id', 1, CAST('a' AS BLOB)), ('id', 2, CAST('b' AS BLOB));
+INSERT INTO journal VALUES ('id', 2, CAST('b' AS BLOB));
 INSERT INTO checkpoints VALUES ('id', 1, CAST('A' AS BLOB));
+INSERT INTO bases VALUES ('id', 1, CAST('base' AS BLOB));
 INSERT INTO updates VALUES ('id', 1, CAST('update' AS BLOB));
 INSERT INTO inbox VALUES (1, 'id', CAST('letter' AS BLOB));
 PRAGMA user_version = 1;
