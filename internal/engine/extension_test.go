@@ -145,16 +145,16 @@ func TestHooksRunAroundSteps(t *testing.T) {
 
 func TestAnErrorHookCanHaveACallRepeated(t *testing.T) {
 	s := newStack(t)
-	s.cloud.after = failing("create a", errRefused)
+	s.cloud.before = failing("create a", errRefused)
 	s.up(func(p *script) {
 		p.err = p.AddHook(program.Hook{Name: "again", OnError: true, Run: func(_ context.Context, call program.HookCall) (bool, error) {
 			if len(call.Errors) == 2 {
-				s.cloud.after = nil
+				s.cloud.before = nil
 			}
 			return true, nil
 		}})
 		p.thing("a", opts{Hooks: map[state.HookPoint][]string{state.OnError: {"again"}}})
-	}).ok().changes("create a", "create a", "create a", "delete a", "delete a")
+	}).ok().changes("create a", "create a", "create a")
 }
 
 func TestARefreshThatRunsTheProgramChangesNothing(t *testing.T) {
