@@ -136,6 +136,7 @@ func TestS24ACanary(t *testing.T) {
 		r.visit(1, "up --yes").says(says)
 	}
 	fails(`{type: fake:Thing, properties: {input: "${word}", fail: create}}`, "with the input [secret]")
+	r.visit(1, "up --yes --continue-on-error").says("Failed: bad")
 	fails(`{type: fake:Thing, properties: {input: "${word}", fail: partial}}`, "with the input [secret]")
 	fails(`{type: fake:Thing, properties: {size: "${word}"}}`, "number")
 	fails(`{type: fake:Thing, properties: {name: other}, options: {import: "${word}"}}`, "[secret]")
@@ -148,6 +149,7 @@ func TestS24ACanary(t *testing.T) {
 	r.program(withBadResource(`{type: fake:Thing, properties: {name: bad, input: "${word}", fail: crash}}`))
 	r.search(r.tryUp("-v").exits(1).says("with the input [secret]"))
 	r.visit(1, "recover")
+	r.visit(1, "recover --retry bad")
 	each("stack export", "recover --adopt bad=bad", "stack history", "state delete bad --yes")
 
 	// A kill leaves the write-ahead log behind.

@@ -112,7 +112,10 @@ func (a *app) walkThrough(ctx context.Context, s *corbel.Stack, doubts []corbel.
 
 func describeDoubt(doubt corbel.Doubt) string {
 	var text strings.Builder
-	fmt.Fprintln(&text, render.Clean(fmt.Sprintf("Corbel was %s %s (%s) at %s.", doubt.Action, doubt.Name, doubt.Type, humanTime(doubt.Since))))
+	fmt.Fprintln(&text, render.Clean(fmt.Sprintf("Corbel was %s %s (%s).", doubt.Action, doubt.Name, doubt.Type)))
+	if !doubt.Since.IsZero() { // an imported state need not say
+		fmt.Fprintf(&text, "It began at %s.\n", humanTime(doubt.Since))
+	}
 	if doubt.Action != "creating" {
 		fmt.Fprintf(&text, "    ID: %s\n", render.Value(doubt.ID, false))
 		return text.String() + `  leave  The next run reads the object, and repeats the change if it is still wanted.

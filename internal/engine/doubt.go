@@ -39,9 +39,9 @@ func (r *run) inquire(doubt *state.Operation) error {
 	}
 	r.Secrets.Add(intended.Inputs)
 	// Only the configuration that the call had is sure to look in the right place.
-	via, err := r.recordedInstance(provider)
-	if err != nil {
-		return err
+	via, missing := r.recordedInstance(provider)
+	if missing != nil {
+		return nil //nolint:nilerr // whatever needs the provider reports that
 	}
 	if _, able := via.Provider.(providers.Investigator); !able {
 		return nil

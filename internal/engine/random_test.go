@@ -119,6 +119,9 @@ func randomHistory(t *testing.T, seed uint64) {
 		if len(wishes) > 0 && random.IntN(5) == 0 {
 			how.Targets, how.TargetDependents = []string{wishes[random.IntN(len(wishes))].name}, random.IntN(2) == 0
 		}
+		if seed%3 == 0 {
+			how = persisting(how)
+		}
 		faulty := injectFault(s, random)
 		if got := s.up(concurrently(wishes), how); !faulty && how.Targets == nil {
 			got.ok()
