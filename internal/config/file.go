@@ -121,7 +121,7 @@ func (f *File) index(config *yamldoc.Node) (map[string]yamldoc.Field, diag.List)
 			problems = append(problems, diag.Errorf(field.KeyPos, "%v", err))
 		case taken:
 			problems = append(problems, diag.Errorf(field.KeyPos, "duplicate config key %q, first set at %s", key, first.KeyPos).WithHint("Remove one of them."))
-		case isReserved(f.projectName, key) && field.Key != stackKey && field.Key != keyIDKey:
+		case isReserved(f.projectName, key) && field.Key != stackKey && field.Key != keyIDKey && field.Key != migrationKey:
 			problems = append(problems, diag.Errorf(field.KeyPos, "%v", errReserved(field.Key)))
 		case key == keyIDKey && !field.Value.IsScalar():
 			problems = append(problems, diag.Errorf(field.KeyPos, "%s must be a string", keyIDKey).WithHint(restoreHint))

@@ -20,6 +20,7 @@ const (
 	namespace     = "corbel"
 	stackKey      = namespace + ":stack"
 	keyIDKey      = namespace + ":key"
+	migrationKey  = namespace + ":migration"
 	formatVersion = "v1"
 
 	restoreHint = "Corbel writes this line; restore it from version control."
@@ -69,6 +70,14 @@ func (f *File) SetSettings(settings Settings) {
 	}
 }
 
+// Migration names the last step of a migration that edited the file, or is empty.
+func (f *File) Migration() string { return textOf(f.root.Get(configKey).Get(migrationKey)) }
+
+// SetMigration sets what Migration gives.
+func (f *File) SetMigration(step string) error {
+	return f.edit(value.KeyPath(configKey, migrationKey), stringNode(step))
+}
+
 func textOf(node *yamldoc.Node) string {
 	if node.IsNull() {
 		return ""
@@ -94,7 +103,7 @@ func checkVersion(stack *yamldoc.Node) error {
 
 // isReserved reports whether a key is Corbel's. A project named corbel keeps the rest of its namespace.
 func isReserved(projectName, fullKey string) bool {
-	return fullKey == stackKey || fullKey == keyIDKey || projectName != namespace && strings.HasPrefix(fullKey, namespace+":")
+	return fullKey == stackKey || fullKey == keyIDKey || fullKey == migrationKey || projectName != namespace && strings.HasPrefix(fullKey, namespace+":")
 }
 
 func errReserved(key string) error {

@@ -66,6 +66,8 @@ type Stack struct {
 	Name    string            `json:"name"`
 	Tags    map[string]string `json:"tags,omitempty"`
 	Secrets secret.Provider   `json:"-"`
+	// Migrations is the stack's ledger, with its secrets as the export has them.
+	Migrations json.RawMessage `json:"migrations,omitempty"`
 }
 
 // Encode writes a state. The codec's cipher must be that of stack.Secrets.

@@ -23,6 +23,8 @@ type Selection struct {
 	ExcludeProtected  bool     `json:"excludeProtected,omitempty"`
 	// Left is excluded too, by URN, and need not exist.
 	Left []urn.URN `json:"-"`
+	// Vetted says that an earlier run has matched every pattern, so that none need match now.
+	Vetted bool `json:"-"`
 }
 
 // Tidied returns the selection in a form that is the same for the same patterns.
@@ -51,10 +53,22 @@ func compile(flag string, texts []string) patterns {
 	return compiled
 }
 
+func (p *pattern) matches(u urn.URN) bool {
+	return p.expression.MatchString(string(u)) || (!u.IsDefaultProvider() && p.expression.MatchString(u.Name()))
+}
+
+// Matcher reports whether a resource has any of the patterns. It is safe for concurrent use.
+func Matcher(texts []string) func(identities ...urn.URN) bool {
+	compiled := compile("", texts)
+	return func(identities ...urn.URN) bool {
+		return slices.ContainsFunc(compiled, func(p *pattern) bool { return slices.ContainsFunc(identities, p.matches) })
+	}
+}
+
 func (ps patterns) match(identities ...urn.URN) (found bool) {
 	for _, p := range ps {
 		for _, u := range identities {
-			if p.expression.MatchString(string(u)) || (!u.IsDefaultProvider() && p.expression.MatchString(u.Name())) {
+			if p.matches(u) {
 				p.matched, found = true, true
 			}
 		}
@@ -134,7 +148,7 @@ func (s *Scope) Replaces(identities ...urn.URN) bool { return s.replaces.match(i
 // the very change that it was meant to prevent.
 func (s *Scope) Unmatched() (problems diag.List) {
 	for _, p := range slices.Concat(s.targets, s.excludes, s.replaces) {
-		if !p.matched {
+		if !p.matched && !s.selection.Vetted {
 			hint := diag.Suggest(p.text[strings.LastIndex(p.text, ":")+1:], s.names)
 			if slices.ContainsFunc(s.names, func(name string) bool { return strings.HasPrefix(name, p.text+"-") }) {
 				hint = "For every instance of a forEach, write '" + p.text + "-*'."

@@ -5,11 +5,13 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/secret"
+	"github.com/corbel-iac/corbel/internal/urn"
 )
 
 // Errors that every store reports alike.
@@ -30,6 +32,19 @@ type Stack struct {
 	DataKey string            `json:"dataKey"`
 	Tags    map[string]string `json:"tags,omitempty"`
 	Created time.Time         `json:"created"`
+	// Migrations is the ledger of package migrate.
+	Migrations json.RawMessage `json:"migrations,omitempty"`
+	// Leaving is a move to another stack that is not settled yet. Arrived holds, by the ID of
+	// each stack that has moved resources to this one, the ID of its latest move.
+	Leaving *Move             `json:"leaving,omitempty"`
+	Arrived map[string]string `json:"arrived,omitempty"`
+}
+
+// Move hands resources to the stack whose ID is To.
+type Move struct {
+	ID        string    `json:"id"`
+	To        string    `json:"to"`
+	Resources []urn.URN `json:"resources"`
 }
 
 // Seq is an entry's place in a journal, from 1.
