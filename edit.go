@@ -59,33 +59,38 @@ type ForgetOptions struct {
 // Forget removes resources, given by name or URN, from the state, and deletes nothing.
 // It returns their URNs.
 func (s *Stack) Forget(ctx context.Context, names []string, options ForgetOptions) (forgotten []string, err error) {
-	err = s.edit(ctx, editKind, "forget "+describeNames(names, options.All), func(current *state.State) (journal.Edit, error) {
-		picked, err := pick(current, names)
-		if options.All {
-			picked = current.Records()
-		}
-		going := map[state.Key]bool{}
-		for _, record := range picked {
-			going[record.Key] = record.Condemned || !options.Old
-			if options.Dependents && !options.Old {
-				for _, dependent := range current.Dependents(record.URN) {
-					going[dependent.Key] = true
-				}
-			}
-		}
-		var entry state.Entry
-		for _, record := range slices.Backward(current.Ordered()) {
-			if going[record.Key] {
-				err = errors.Join(err, mayForget(current, record, going, options))
-				entry.Remove, forgotten = append(entry.Remove, record.Key), append(forgotten, string(record.URN))
-			}
-		}
-		if err == nil && options.Old && len(entry.Remove) == 0 {
-			err = errors.New("no replacement has left an old object of these resources behind")
-		}
-		return journal.Edit{Entries: []state.Entry{entry}}, err
+	err = s.edit(ctx, editKind, "forget "+describeNames(names, options.All), func(current *state.State) (edit journal.Edit, err error) {
+		edit, forgotten, err = proposeForget(current, names, options)
+		return edit, err
 	})
 	return forgotten, err
+}
+
+func proposeForget(current *state.State, names []string, options ForgetOptions) (_ journal.Edit, forgotten []string, err error) {
+	picked, err := pick(current, names)
+	if options.All {
+		picked = current.Records()
+	}
+	going := map[state.Key]bool{}
+	for _, record := range picked {
+		going[record.Key] = record.Condemned || !options.Old
+		if options.Dependents && !options.Old {
+			for _, dependent := range current.Dependents(record.URN) {
+				going[dependent.Key] = true
+			}
+		}
+	}
+	var entry state.Entry
+	for _, record := range slices.Backward(current.Ordered()) {
+		if going[record.Key] {
+			err = errors.Join(err, mayForget(current, record, going, options))
+			entry.Remove, forgotten = append(entry.Remove, record.Key), append(forgotten, string(record.URN))
+		}
+	}
+	if err == nil && options.Old && len(entry.Remove) == 0 {
+		err = errors.New("no replacement has left an old object of these resources behind")
+	}
+	return journal.Edit{Entries: []state.Entry{entry}}, forgotten, err
 }
 
 func mayForget(current *state.State, record *state.Record, going map[state.Key]bool, options ForgetOptions) error {
@@ -122,34 +127,38 @@ func describeNames(names []string, all bool) string {
 // RenameResource gives a resource a new name in the state. Everything that refers to it follows.
 func (s *Stack) RenameResource(ctx context.Context, name, newName string) error {
 	return s.edit(ctx, editKind, "rename "+name+" to "+newName, func(current *state.State) (journal.Edit, error) {
-		from, err := resolve(current.Records(), name)
-		to := from.WithName(newName)
-		records := slices.Clone(current.Records())
-		for _, operation := range current.Pending() {
-			records = append(records, operation.Record)
-		}
-		namesake := slices.IndexFunc(records, func(record *state.Record) bool { return record.URN.Name() == newName })
-		switch {
-		case err != nil:
-		case newName == "":
-			err = errors.New("a resource's name cannot be empty")
-		case from.Type() == urn.StackType:
-			err = errors.New("the root resource is named after the stack: use `corbel stack rename`")
-		case namesake >= 0:
-			err = fmt.Errorf("a resource of that name exists already: %s", records[namesake].URN)
-		}
-		// The fold leads every edge, and any old object, to a live record's new name.
-		var entry state.Entry
-		for _, record := range current.Generations(from) {
-			if record = record.Copy(); !record.Condemned {
-				record.URN, entry.Put = to, append(entry.Put, record)
-			}
-		}
-		if err == nil && (len(entry.Put) == 0 || current.PendingOn(entry.Put[0].Key) != nil) {
-			err = fmt.Errorf("%s is in doubt or awaits deletion, and cannot be renamed", name)
-		}
-		return journal.Edit{Entries: []state.Entry{entry}}, err
+		return proposeRename(current, name, newName)
 	})
+}
+
+func proposeRename(current *state.State, name, newName string) (journal.Edit, error) {
+	from, err := resolve(current.Records(), name)
+	to := from.WithName(newName)
+	records := slices.Clone(current.Records())
+	for _, operation := range current.Pending() {
+		records = append(records, operation.Record)
+	}
+	namesake := slices.IndexFunc(records, func(record *state.Record) bool { return record.URN.Name() == newName })
+	switch {
+	case err != nil:
+	case newName == "":
+		err = errors.New("a resource's name cannot be empty")
+	case from.Type() == urn.StackType:
+		err = errors.New("the root resource is named after the stack: use `corbel stack rename`")
+	case namesake >= 0:
+		err = fmt.Errorf("a resource of that name exists already: %s", records[namesake].URN)
+	}
+	// The fold leads every edge, and any old object, to a live record's new name.
+	var entry state.Entry
+	for _, record := range current.Generations(from) {
+		if record = record.Copy(); !record.Condemned {
+			record.URN, entry.Put = to, append(entry.Put, record)
+		}
+	}
+	if err == nil && (len(entry.Put) == 0 || current.PendingOn(entry.Put[0].Key) != nil) {
+		err = fmt.Errorf("%s is in doubt or awaits deletion, and cannot be renamed", name)
+	}
+	return journal.Edit{Entries: []state.Entry{entry}}, err
 }
 
 // Mark is a flag on a resource's record.

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -80,6 +79,8 @@ type RunOptions struct {
 
 	// conclude, if set, decides the error of a run that stops after its preview.
 	conclude func(*engine.Engine, *state.State, engine.Outcome) error
+	// step, if set, makes the run part of a migration, which holds the lease.
+	step *migrationStep
 }
 
 // Preview shows what Up would change.
@@ -192,11 +193,19 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		}
 		s.workspace.emit(e)
 	}
+	var held lease
+	if options.step != nil {
+		held = options.step.lease
+		options.step.steer(&engineOptions)
+	}
 	running := engine.New(engineOptions)
 	defer func() { err = errors.Join(err, running.Close()) }()
 
 	if options.PreviewOnly {
-		current, err := s.load(ctx, key != nil)
+		if options.step == nil {
+			held.current, err = s.peek(ctx, key != nil)
+		}
+		current := held.current
 		if err != nil {
 			return nil, err
 		}
@@ -212,24 +221,15 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		}
 		return outcome.Summary, verdict(outcome, options, true)
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var announce sync.Once
-	var announced sync.WaitGroup
-	defer announced.Wait()
-	// The lease covers the preview too, so that what is confirmed is what is applied.
-	writer, current, err := s.openWriter(ctx, string(kind), key, false, func(cause error) {
-		stop(cause)
-		// The run's error comes at its end, which a long call may put off for minutes. The
-		// writer must not wait for a display that is stuck.
-		announce.Do(func() {
-			announced.Go(func() { s.workspace.report(diag.Warningf(diag.Pos{}, "stopping once running calls finish: %v", cause)) })
-		})
-	})
-	if err != nil {
-		return nil, err
+	if options.step == nil {
+		// The lease covers the preview too, so that what is confirmed is what is applied.
+		var release func() error
+		if ctx, held, release, err = s.takeLease(ctx, string(kind), key); err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, release()) }()
 	}
-	defer func() { err = errors.Join(err, writer.Close()) }()
+	writer, current := held.writer, held.current
 	update, err := s.begin(ctx, running, kind, current, options)
 	if err != nil {
 		return nil, err
@@ -240,7 +240,9 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 // begin readies an engine for the state that it finds, and describes the update for the history.
 func (s *Stack) begin(ctx context.Context, running *engine.Engine, kind event.Kind, current *state.State, options RunOptions) (update journal.Update, err error) {
 	s.warnOfMissingConfig(kind, options, current)
-	if update = s.describeUpdate(string(kind), options.Message); kind == event.KindRollback {
+	if update = s.describeUpdate(string(kind), options.Message); options.step != nil {
+		update.Migration = options.step.migration
+	} else if err = s.checkMigrations(ctx, kind, current, options); err == nil && kind == event.KindRollback {
 		err = s.aim(ctx, running, current, options.To, &update)
 	}
 	return update, err
@@ -278,6 +280,9 @@ func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *jour
 		forecast = outcome.Forecast
 	}
 	if err := s.applyConfigTags(ctx, writer, running.Config); err != nil {
+		return nil, err
+	}
+	if err := s.noteMigrations(ctx, writer, current, update, options); err != nil {
 		return nil, err
 	}
 	outcome, err := s.apply(ctx, running, writer, current, forecast, update, options)

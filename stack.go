@@ -126,6 +126,9 @@ func (s *Stack) edit(ctx context.Context, kind, message string, propose func(*st
 		return err
 	}
 	return s.withLease(ctx, key, kind == journal.KindImport, func(writer *journal.Writer, current *state.State) error {
+		if err := s.checkNotMoving(); err != nil {
+			return err
+		}
 		edit, err := propose(current)
 		if err != nil || len(edit.Entries) == 0 {
 			return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/export"
 	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/migrate"
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
@@ -23,9 +25,9 @@ import (
 // Export returns the state in Pulumi's format, with all that Import needs to restore it.
 // Secrets are under the stack's passphrase or key file, unless showSecrets.
 func (s *Stack) Export(ctx context.Context, showSecrets bool) ([]byte, error) {
-	current, err := s.load(ctx, true)
-	if current == nil {
-		return nil, err
+	current, err := s.peek(ctx, true)
+	if moving := s.checkNotMoving(); current == nil || moving != nil {
+		return nil, cmp.Or(moving, err)
 	} else if err != nil { // an export is how such a state gets repaired
 		s.workspace.report(diag.Warningf(diag.Pos{}, "%v", err))
 	}
@@ -34,7 +36,21 @@ func (s *Stack) Export(ctx context.Context, showSecrets bool) ([]byte, error) {
 		return nil, err
 	}
 	described := export.Stack{ID: s.stored.ID, Project: s.Project(), Name: s.Name(), Tags: s.stored.Tags, Secrets: s.stored.Secrets}
-	return export.Encode(current, described, value.Codec{Cipher: key, Plaintext: showSecrets}, "v"+project.PulumiVersion)
+	codec := value.Codec{Cipher: key, Plaintext: showSecrets}
+	if described.Migrations, err = s.exportLedger(codec); err != nil {
+		return nil, err
+	}
+	return export.Encode(current, described, codec, "v"+project.PulumiVersion)
+}
+
+// exportLedger is nil if the stack has no ledger, or one that knows nothing.
+func (s *Stack) exportLedger(to value.Codec) (json.RawMessage, error) {
+	ledger, err := migrate.Decode(s.stored.Migrations)
+	if err != nil || s.stored.Migrations == nil || ledger.NeedsBaseline {
+		return nil, err
+	}
+	err = ledger.Recode(value.Codec{Cipher: secret.NewLazy(s.dataKey)}, to)
+	return ledger.Encode(), err
 }
 
 // ImportOptions say where an export goes.
@@ -61,16 +77,22 @@ func (w *Workspace) Import(ctx context.Context, from io.Reader, options ImportOp
 	if err != nil {
 		return nil, err
 	}
-	entry, err := backup.Entry(secret.NewLazy(func() (*secret.Key, error) {
+	cipher := secret.NewLazy(func() (*secret.Key, error) {
 		key, err := w.keys.Key(backup.Stack.Secrets)
 		if err != nil {
 			err = fmt.Errorf("%w; an export made with --show-secrets needs no key", err)
 		}
 		return key, err
-	}))
+	})
+	entry, err := backup.Entry(cipher)
 	if err != nil {
 		return nil, err
 	}
+	ledger, err := migrate.Decode(backup.Stack.Migrations)
+	if err != nil {
+		return nil, diag.Errorf(diag.Pos{File: options.Source}, "%v", err)
+	}
+	ledger.NeedsBaseline = ledger.NeedsBaseline || backup.Stack.Migrations == nil
 	s, err := w.importTarget(ctx, backup.Stack, options)
 	if err != nil {
 		return nil, err
@@ -88,8 +110,11 @@ func (w *Workspace) Import(ctx context.Context, from io.Reader, options ImportOp
 		tags := map[string]string{}
 		maps.Copy(tags, s.stored.Tags)
 		maps.Copy(tags, backup.Stack.Tags)
-		s.stored.Tags = tags
-		return journal.Edit{Entries: []state.Entry{entry}, Stack: &s.stored}, nil
+		err := ledger.Recode(value.Codec{Cipher: cipher}, value.Codec{Cipher: secret.NewLazy(s.dataKey)})
+		if err == nil {
+			s.stored.Tags, s.stored.Migrations = tags, ledger.Encode()
+		}
+		return journal.Edit{Entries: []state.Entry{entry}, Stack: &s.stored}, err
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/engine"
 	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/migrate"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/providers/catalog"
@@ -50,7 +51,7 @@ func (w *Workspace) Validate(ctx context.Context, options ValidateOptions) ([]Pr
 	if err != nil {
 		return nil, err
 	}
-	var problems diag.List
+	_, problems := migrate.Load(found.Dir)
 	for _, name := range names {
 		more, err := w.validate(ctx, found, name, options.ConfigFile)
 		problems = slices.Concat(problems, more, diag.From(err))

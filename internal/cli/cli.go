@@ -118,7 +118,7 @@ func (a *app) rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Deploy:", []*cobra.Command{a.validateCommand(), a.testCommand(), a.previewCommand(), a.upCommand(), a.refreshCommand(), a.driftCommand(), a.rollbackCommand(), a.destroyCommand(), a.cancelCommand()}},
+		{"Deploy:", []*cobra.Command{a.validateCommand(), a.testCommand(), a.previewCommand(), a.upCommand(), a.refreshCommand(), a.driftCommand(), a.migrateCommand(), a.rollbackCommand(), a.destroyCommand(), a.cancelCommand()}},
 		{"Set up:", []*cobra.Command{a.newCommand(), a.installCommand(), a.configCommand(), a.stackCommand(), a.pluginCommand(), a.linkCommand()}},
 		{"Look after the state:", []*cobra.Command{a.stateCommand(), a.recoverCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand()}},
 	} {

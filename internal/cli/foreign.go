@@ -31,7 +31,6 @@ const (
 func foreignTable() []foreign {
 	return []foreign{
 		// Corbel's own.
-		{names: "migrate", instead: "`corbel stack export` and `corbel stack import` move a stack to another store."},
 		{names: "adopt", instead: "Pass `pulumi stack export` to `corbel stack import`."},
 		{names: "serve worker"},
 

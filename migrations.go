@@ -1,0 +1,286 @@
+package corbel
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/migrate"
+	"github.com/corbel-iac/corbel/internal/state"
+)
+
+const migrateKind = "migrate"
+
+// standing is where a stack stands with its project's migrations.
+type standing struct {
+	ledger           *migrate.Ledger
+	all, outstanding []*migrate.Migration
+	// problems are those of the files, and their differences from the ledger.
+	problems diag.List
+	// empty says that there is nothing to migrate: an update marks all that is outstanding as done.
+	empty bool
+}
+
+func (s *Stack) standing(ctx context.Context, current *state.State) (at standing, err error) {
+	if at.ledger, err = migrate.Decode(s.stored.Migrations); err != nil {
+		return at, err
+	}
+	at.all, at.problems = migrate.Load(s.project.Dir)
+	outstanding, contradictions := at.ledger.Outstanding(at.all)
+	if at.outstanding = outstanding; at.problems.Err() == nil { // a file that cannot be read would pass for an edited one
+		at.problems = contradictions
+	}
+	if len(outstanding) == 0 || current.Len()+len(current.Pending()) > 0 {
+		return at, nil
+	}
+	// A stack that a migration or a baseline has left empty goes on with its migrations.
+	history, err := journal.History(ctx, s.store, s.stored.ID, 0)
+	latest := slices.IndexFunc(history, func(u journal.Update) bool { return u.Migration != "" || u.Last > u.After })
+	at.empty = latest < 0 || history[latest].Migration == ""
+	return at, err
+}
+
+// needsBaseline is the refusal to guess which migrations a state from elsewhere has had.
+func (at standing) needsBaseline() error {
+	if !at.ledger.NeedsBaseline || at.empty || len(at.outstanding) == 0 {
+		return nil
+	}
+	return diag.Errorf(diag.Pos{}, "this stack's state was imported, and nothing says which migrations it has had").
+		WithHint("Run `corbel migrate baseline` if it needs none of them, `corbel migrate baseline N` if it needs those after N, or `corbel migrate baseline 0` if it needs all.")
+}
+
+func (at standing) blocksUpdate() error {
+	if err := errors.Join(at.problems.Err(), at.needsBaseline()); err != nil || at.empty || len(at.outstanding) == 0 {
+		return err
+	}
+	var names []string
+	for _, m := range at.outstanding {
+		names = append(names, m.Name)
+	}
+	return diag.Errorf(diag.Pos{}, "the stack has %s: %s", diag.Count(len(names), "pending migration"), strings.Join(names, ", ")).
+		WithHint("`corbel up` is refused until `corbel migrate` has run. `corbel migrate --dry-run` shows what that would do.")
+}
+
+// blocksDestroy spares what a migration has yet to take out of the stack.
+func (at standing) blocksDestroy() error {
+	for _, m := range at.outstanding {
+		for i, step := range m.Steps {
+			_, forgets := step.Action.(migrate.Forget)
+			_, moves := step.Action.(migrate.Move)
+			if (forgets || moves) && !at.empty && i >= len(at.ledger.Find(m).Done) {
+				return diag.Errorf(step.Pos, "a pending migration is to %s, and a destroy would delete what that keeps", step).
+					WithHint("Run `corbel migrate` first, or skip it with `corbel migrate baseline`.")
+			}
+		}
+	}
+	return nil
+}
+
+// checkMigrations refuses a run that must wait for a migration. A preview only warns.
+func (s *Stack) checkMigrations(ctx context.Context, kind event.Kind, current *state.State, options RunOptions) error {
+	at, err := s.standing(ctx, current)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(s.checkNotMoving(), s.checkConfigCurrent(at.ledger))
+	switch kind {
+	case event.KindUpdate:
+		err = errors.Join(err, at.blocksUpdate())
+	case event.KindDestroy:
+		err = errors.Join(err, at.blocksDestroy())
+	}
+	if entry := at.ledger.Unfinished(); entry != nil && kind != event.KindUpdate && !at.empty {
+		s.workspace.report(diag.Warningf(diag.Pos{}, "the stack is in the middle of the migration %s", entry.Name))
+	}
+	if !options.PreviewOnly {
+		return err
+	}
+	for _, problem := range diag.From(err) {
+		problem.Severity = diag.Warning
+		s.workspace.report(problem)
+	}
+	return nil
+}
+
+// noteMigrations comes before an update's first change, so that one which fails halfway can
+// be run again: what the program makes from nothing needs no migration.
+func (s *Stack) noteMigrations(ctx context.Context, writer *journal.Writer, current *state.State, update journal.Update, options RunOptions) error {
+	if options.step != nil {
+		return options.step.begins()
+	}
+	if update.Kind != string(event.KindUpdate) || current.Len() > 0 {
+		return nil
+	}
+	at, err := s.standing(ctx, current)
+	if err = errors.Join(err, at.problems.Err()); err != nil || (!at.empty && !at.ledger.NeedsBaseline) {
+		return err
+	}
+	for _, m := range at.outstanding {
+		s.warnOfSkippedConfig(m)
+		at.ledger.Finish(m, migrate.Baselined)
+	}
+	at.ledger.NeedsBaseline = false
+	s.stored.Migrations = at.ledger.Encode()
+	if len(at.outstanding) > 0 {
+		s.workspace.inform("Marked %s as done, since the stack is empty.", diag.Count(len(at.outstanding), "migration"))
+	}
+	return writer.Describe(ctx, s.stored)
+}
+
+// MigrationStatus says where a stack stands with its project's migrations.
+type MigrationStatus struct {
+	Migrations []Migration
+	// Empty says that the next update marks the pending ones as done. NeedsBaseline says that
+	// nothing is known of which the stack has had.
+	Empty, NeedsBaseline bool
+	// Problems keep migrations and updates from running.
+	Problems []Problem
+}
+
+// Migration is one of a project's migrations.
+type Migration struct {
+	Number            int64
+	Name, Description string
+	// Status is "pending", "running", "started", "failed", "in-doubt", "applied" or "baselined",
+	// and Time is when that last changed.
+	Status string
+	Time   time.Time
+	// Steps describes each step. The first Done of them are behind the stack.
+	Steps []string
+	Done  int
+}
+
+// Migrations compares the project's migrations with the stack's ledger. It takes no lease.
+func (s *Stack) Migrations(ctx context.Context) (*MigrationStatus, error) {
+	if err := s.requireProject(); err != nil {
+		return nil, err
+	}
+	current, err := s.peek(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	at, err := s.standing(ctx, current)
+	if err != nil {
+		return nil, err
+	}
+	holder, err := s.store.Holder(ctx, s.stored.ID)
+	status := &MigrationStatus{Empty: at.empty, NeedsBaseline: at.needsBaseline() != nil, Problems: at.problems}
+	for _, m := range at.all {
+		entry := at.ledger.Find(m)
+		described := Migration{Number: m.Number, Name: m.Name, Description: m.Description, Status: string(entry.Status), Time: entry.Time, Done: len(entry.Done)}
+		if entry.Finished() {
+			described.Done = len(m.Steps)
+		} else if entry.Status != migrate.Pending && holder != nil && holder.Command == migrateKind {
+			described.Status = "running"
+		}
+		for _, step := range m.Steps {
+			described.Steps = append(described.Steps, step.String())
+		}
+		status.Migrations = append(status.Migrations, described)
+	}
+	return status, err
+}
+
+// peek loads the state without a lease, and the ledger that goes with it.
+func (s *Stack) peek(ctx context.Context, secrets bool) (*state.State, error) {
+	for {
+		current, err := s.load(ctx, secrets)
+		stored, findErr := s.store.Find(ctx, s.Project(), s.Name())
+		if findErr != nil || stored.ID != s.stored.ID || bytes.Equal(stored.Migrations, s.stored.Migrations) {
+			return current, cmp.Or(err, findErr)
+		}
+		s.stored = stored
+	}
+}
+
+// Baseline marks the migrations up to a number, or for nil all, as done without running them.
+// It returns the names of those that were not yet.
+func (s *Stack) Baseline(ctx context.Context, upTo *int64) (marked []string, err error) {
+	err = s.amendLedger(ctx, func(at standing) (name, message string, err error) {
+		if upTo != nil && *upTo != 0 && !slices.ContainsFunc(at.all, func(m *migrate.Migration) bool { return m.Number == *upTo }) {
+			return "", "", diag.Errorf(diag.Pos{}, "there is no migration %d", *upTo).WithHint("`corbel migrate status` lists them.")
+		}
+		name, message = "baseline", "baseline before every migration"
+		for _, m := range at.all {
+			switch within := upTo == nil || m.Number <= *upTo; {
+			case within && !at.ledger.Find(m).Finished():
+				at.ledger.Finish(m, migrate.Baselined)
+				name, message, marked = m.Name, "baseline at "+m.Name, append(marked, m.Name)
+			case !within && at.ledger.Find(m).Finished():
+				return "", "", fmt.Errorf("the stack has had %s already, and a baseline cannot take that back", m.Name)
+			}
+		}
+		if len(marked) == 0 && !at.ledger.NeedsBaseline && !at.empty {
+			name = ""
+		}
+		at.ledger.NeedsBaseline = false
+		return name, message, nil
+	})
+	return marked, err
+}
+
+// ResolveMigration settles the step at which a migration stopped: it counts as done, or else
+// may run again. It describes the step.
+func (s *Stack) ResolveMigration(ctx context.Context, done bool) (step string, err error) {
+	err = s.amendLedger(ctx, func(at standing) (name, message string, err error) {
+		var entry migrate.Entry
+		if len(at.outstanding) > 0 {
+			entry = at.ledger.Find(at.outstanding[0])
+		}
+		if (entry.Begun == "" && entry.Status != migrate.Failed) || len(entry.Done) >= len(at.outstanding[0].Steps) {
+			return "", "", diag.Errorf(diag.Pos{}, "no migration has stopped in the middle of a step").WithHint("`corbel migrate` goes on with any that are pending.")
+		}
+		m := at.outstanding[0]
+		next := m.Steps[len(entry.Done)]
+		if step = fmt.Sprintf("step %d of %s (%s)", len(entry.Done)+1, m.Name, next); done {
+			at.ledger.Advance(m, next.Checksum)
+			return m.Name, step + " is declared done", nil
+		}
+		entry.Status = migrate.Failed
+		at.ledger.Put(entry)
+		return m.Name, step + " may run again", nil
+	})
+	return step, err
+}
+
+// amendLedger commits what change makes of the ledger, as an update of the migration that it
+// names. With no name, nothing has changed.
+func (s *Stack) amendLedger(ctx context.Context, change func(standing) (migration, message string, err error)) error {
+	if err := s.requireProject(); err != nil {
+		return err
+	}
+	key, err := s.dataKey()
+	if err != nil {
+		return err
+	}
+	return s.withLease(ctx, key, false, func(writer *journal.Writer, current *state.State) error {
+		at, err := s.standing(ctx, current)
+		if err = errors.Join(err, at.problems.Err(), s.checkNotMoving()); err != nil {
+			return err
+		}
+		name, message, err := change(at)
+		if err != nil || name == "" {
+			return err
+		}
+		update := s.describeUpdate(migrateKind, message)
+		update.Migration, s.stored.Migrations = name, at.ledger.Encode()
+		return writer.Commit(ctx, journal.Edit{Update: update, Stack: &s.stored}, current)
+	})
+}
+
+// NewMigration writes the project's next migration, and returns its path from the project's folder.
+func (w *Workspace) NewMigration(name string) (string, error) {
+	found, err := w.project()
+	if err != nil {
+		return "", err
+	}
+	return migrate.Create(found.Dir, name)
+}

@@ -1,0 +1,104 @@
+package corbel
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/migrate"
+	"github.com/corbel-iac/corbel/internal/plan"
+	"github.com/corbel-iac/corbel/internal/secret"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/store"
+	"github.com/corbel-iac/corbel/internal/urn"
+)
+
+// A move between stacks is three commits, so that a crash leaves each object with one owner:
+//
+//  1. The source notes what is leaving. From then on it refuses all other work.
+//  2. The target takes the records, with a receipt.
+//  3. The source drops the note and, if the target has the receipt, the records.
+//
+// handOver makes the first two, and moveOutcome gives the third.
+
+// checkNotMoving keeps a stack from using records that may belong to another by now.
+func (s *Stack) checkNotMoving() error {
+	if s.stored.Leaving == nil {
+		return nil
+	}
+	return diag.Errorf(diag.Pos{}, "stack '%s' is in the middle of moving resources to another", s.Name()).WithHint("`corbel migrate` finishes that.")
+}
+
+// planMove works out a move of the named resources, and warns of the edges that it cuts.
+func (s *Stack) planMove(current *state.State, names []string, to *Stack, theirs *state.State) (plan.Move, error) {
+	picked, err := pick(current, names)
+	if err = errors.Join(err, to.checkNotMoving()); err != nil {
+		return plan.Move{}, err
+	}
+	move, problems := plan.NewMove(current, picked, theirs, urn.Root(to.Name(), to.Project()))
+	if problems.Err() != nil {
+		return move, problems
+	}
+	for _, warning := range problems {
+		s.workspace.report(warning)
+	}
+	return move, nil
+}
+
+// handOver gives resources to another stack. update describes that in the other's history, and
+// described is this stack's description from then on. Whether or not it fails, a note that it
+// leaves in s.stored.Leaving must be settled with moveOutcome.
+func (s *Stack) handOver(ctx context.Context, held lease, names []string, to *Stack, update journal.Update, described store.Stack) error {
+	key, err := to.dataKey()
+	if err != nil {
+		return fmt.Errorf("the key of stack '%s': %w", to.Name(), err)
+	}
+	return to.withLease(ctx, key, false, func(writer *journal.Writer, theirs *state.State) error {
+		move, err := s.planMove(held.current, names, to, theirs)
+		if err != nil {
+			return err
+		}
+		described.Leaving = &store.Move{ID: rand.Text(), To: to.stored.ID, Resources: move.Leaving}
+		if err := held.writer.Describe(ctx, described); err != nil {
+			return err
+		}
+		s.stored = described
+		receiver := to.stored
+		receiver.Arrived = map[string]string{}
+		maps.Copy(receiver.Arrived, to.stored.Arrived)
+		receiver.Arrived[s.stored.ID] = described.Leaving.ID
+		if theirs.Len() == 0 && receiver.Migrations == nil {
+			receiver.Migrations = (&migrate.Ledger{NeedsBaseline: true}).Encode()
+		}
+		return writer.Commit(ctx, journal.Edit{Update: update, Entries: []state.Entry{move.Arrival}, Stack: &receiver}, theirs)
+	})
+}
+
+// moveOutcome finds out whether what was leaving has arrived, and if so gives the entries that
+// remove it. The caller commits those, together with a description that lacks Leaving.
+// Without fence it takes no lease, and its answer is only good for a rehearsal.
+func (s *Stack) moveOutcome(ctx context.Context, current *state.State, fence bool) (removal []state.Entry, err error) {
+	leaving := s.stored.Leaving
+	stacks, err := s.store.List(ctx, "")
+	at := slices.IndexFunc(stacks, func(stack store.Stack) bool { return stack.ID == leaving.To })
+	if err != nil || at < 0 {
+		return nil, err
+	}
+	to := &Stack{workspace: s.workspace, store: s.store, stored: stacks[at]}
+	arrived := func() bool { return to.stored.Arrived[s.stored.ID] == leaving.ID }
+	if fence && !arrived() {
+		// Taking the lease reads the description again, and fences a writer that is still on its way.
+		if err := to.withLease(ctx, secret.Locked, false, func(*journal.Writer, *state.State) error { return nil }); err != nil {
+			return nil, err
+		}
+	}
+	if !arrived() {
+		return nil, nil
+	}
+	return []state.Entry{plan.Departure(current, leaving.Resources)}, nil
+}
