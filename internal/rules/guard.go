@@ -56,6 +56,7 @@ type kind struct {
 	rules      []*rule
 	vocabulary *schema.Type
 	accepts    value.Value
+	problems   diag.List
 }
 
 // Guard starts a run.
@@ -133,18 +134,21 @@ func (g *Guard) kindOf(token string, managed bool) (*kind, diag.List) {
 	defer g.mu.Unlock()
 	b := cmp.Or(g.bind(urn.Package(token)), &binding{})
 	if g.kinds[token] != nil {
-		return g.kinds[token], b.problems
+		return g.kinds[token], g.kinds[token].problems
 	}
 	described := cmp.Or(describe(b.schema, token), &schema.Resource{Token: token})
-	k := &kind{vocabulary: vocabularyFor(described), accepts: value.Strings(described.Inputs.PropertyNames())}
+	k := &kind{vocabulary: vocabularyFor(described), accepts: value.Strings(described.Inputs.PropertyNames()), problems: slices.Clone(b.problems)}
 	for _, r := range g.rules {
 		if (managed && len(r.filters) == 0) || slices.Contains(b.tokens[r], described.Token) ||
 			slices.ContainsFunc(r.filters, func(f filter) bool { return f.spells(token) }) {
 			k.rules, g.matched[r] = append(k.rules, r), true
+			k.problems = append(k.problems, r.conditionSlips(token, g.run.Get("config"))...)
+		} else {
+			k.problems = append(k.problems, r.filterSlips(token)...)
 		}
 	}
 	g.kinds[token] = k
-	return k, b.problems
+	return k, k.problems
 }
 
 // Check holds a step against every rule. An error refuses it.

@@ -28,6 +28,8 @@ type uses struct {
 	paths []value.Path
 	// compared holds the texts that step.op and run.kind are compared with.
 	compared map[string][]string
+	// nonText holds the paths that are compared with a boolean or a number.
+	nonText map[string]bool
 }
 
 type rewriter struct {
@@ -37,7 +39,7 @@ type rewriter struct {
 
 // rewrite makes a part of null read as null, and null count as empty in a loop, after `in` and in size.
 func rewrite(tree *ast.AST) uses {
-	w := &rewriter{celvalue.NewRewriter(tree), uses{compared: map[string][]string{}}}
+	w := &rewriter{celvalue.NewRewriter(tree), uses{compared: map[string][]string{}, nonText: map[string]bool{}}}
 	w.visit(tree.Expr(), nil)
 	return w.uses
 }
@@ -129,8 +131,11 @@ func (w *rewriter) visitCall(e ast.Expr, bound []string) (path value.Path) {
 
 func (w *rewriter) compare(path value.Path, with ...ast.Expr) {
 	for _, e := range with {
-		if text, ok := e.AsLiteral().(types.String); ok {
-			w.compared[path.String()] = append(w.compared[path.String()], string(text))
+		switch literal := e.AsLiteral().(type) {
+		case types.String:
+			w.compared[path.String()] = append(w.compared[path.String()], string(literal))
+		case types.Bool, types.Int, types.Double:
+			w.nonText[path.String()] = true
 		}
 	}
 }
