@@ -24,7 +24,9 @@ func parse(t *testing.T, text string) value.Value {
 
 func TestWhatCounts(t *testing.T) {
 	ignoring := state.Record{IgnoreChanges: []value.Path{value.KeyPath("tags", "seen"), value.KeyPath("size")}}
-	shape := &schema.Type{Kind: schema.Object, Properties: []*schema.Property{{Name: "set", Type: &schema.Type{Kind: schema.Set}}}}
+	shape := &schema.Type{Kind: schema.Object, Properties: []*schema.Property{
+		{Name: "set", Type: &schema.Type{Kind: schema.Set}}, {Name: "labels", Type: &schema.Type{Kind: schema.Map}},
+	}}
 	for _, c := range []struct {
 		name, recorded, actual string
 		record                 state.Record
@@ -37,6 +39,9 @@ func TestWhatCounts(t *testing.T) {
 		{name: "unset as empty", recorded: `{"a":null,"d":[]}`, actual: `{"a":[],"b":"","c":{"e":{}}}`},
 		{name: "empty in a reordered set", recorded: `{"set":[{"n":1},{"n":2}]}`, actual: `{"set":[{"n":2,"x":[]},{"n":1}]}`},
 		{name: "empty beside a change", recorded: `{"a":1,"c":[]}`, actual: `{"a":2,"b":""}`, shown: `{"a":2,"b":null,"c":[]}`},
+		{name: "a label with no value", recorded: `{}`, actual: `{"labels":{"keep":""}}`, shown: `{"labels":{"keep":""}}`},
+		{name: "such a label removed", recorded: `{"labels":{"keep":""}}`, actual: `{"labels":{}}`, shown: `{"labels":{}}`},
+		{name: "no labels", recorded: `{}`, actual: `{"labels":{}}`},
 		{name: "bookkeeping", recorded: `{"__meta":"1"}`, actual: `{"__meta":"2"}`},
 		{name: "ignored", record: ignoring, recorded: `{"size":1}`, actual: `{"size":2,"tags":{"seen":"now"}}`, ignored: "ignoreChanges covers tags.seen, size"},
 		{
