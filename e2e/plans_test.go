@@ -99,6 +99,17 @@ func TestABadPlanFileChangesNothing(t *testing.T) {
 	s.up("--plan", "wide.json")
 }
 
+func TestAProtectedResourceThatMayBeDeletedDrawsAWarning(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `
+resources:
+  pet: {type: random:RandomPet, properties: {keepers: {round: "1"}}}
+  item: {type: random:RandomPet, forEach: ["${pet.id}"], options: {protect: true}}`)
+	s.up()
+	s.change(`round: "1"`, `round: "2"`)
+	s.run("preview").says("it is protected, so the update fails partway").says("1 possibly to delete, 1 decided at apply")
+}
+
 func TestAnUndecidedForEachWorksUnderAPlan(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, `

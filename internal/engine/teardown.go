@@ -67,6 +67,8 @@ func (r *run) removeUnwanted() {
 		}
 		if record.Protect && !record.External && !step.Uncertain {
 			problems = append(problems, plan.Protected(record, "delete it"))
+		} else if record.Protect && !record.External {
+			problems = append(problems, diag.Diagnostic{Severity: diag.Warning, URN: record.URN, Message: "it is protected, so the update fails partway if it is not declared again"})
 		}
 		removals[record.Key] = removal{step: step}
 	}
