@@ -81,7 +81,7 @@ func (r *run) enter(target callpolicy.Target, paced bool) (leave func(), err err
 		if g.Setting.Concurrency > 0 {
 			places.take(r.going, g.room)
 		}
-		if paced && g.Setting.Interval > 0 {
+		if paced && g.Setting.Interval > 0 && !r.Validating { // its providers are stand-ins
 			pacing = append(pacing, g)
 		}
 	}

@@ -324,3 +324,32 @@ func TestASelectorThatMatchesNothingDrawsOneWarning(t *testing.T) {
 		t.Errorf("the run said:\n%s", got.messages)
 	}
 }
+
+// assembler is a cloud with a component, whose children are things.
+type assembler struct{ *cloud }
+
+type assemblingProvider struct {
+	providers.Provider
+	program.Constructor
+}
+
+func (c assembler) Load(context.Context, providers.Request) (providers.Package, error) { return c, nil }
+
+func (c assembler) Start(ctx context.Context, options providers.StartOptions) (providers.Provider, error) {
+	provider, err := c.cloud.Start(ctx, options)
+	return assemblingProvider{Provider: provider}, err
+}
+
+func (assemblingProvider) Construct(ctx context.Context, monitor program.Monitor, goal program.Goal) (program.Result, error) {
+	p := &script{Monitor: monitor, ctx: ctx}
+	self := p.declare(program.Goal{Type: goal.Type, Name: goal.Name})
+	p.thing("part", opts{Parent: self.URN})
+	return self.Result, p.err
+}
+
+func TestOneCallAtATimeIsEnoughForAComponent(t *testing.T) {
+	s := newStack(t)
+	s.up(func(p *script) { p.declare(program.Goal{Type: "cloud:index:Kit", Name: "kit", Remote: true}) }, flags{parallel: 1, tune: func(o *engine.Options) {
+		o.Loader, o.Calls.Limits = assembler{s.cloud}, entry(callpolicy.Limit{Concurrency: 1}, "package", "cloud")
+	}}).ok().changes("create part")
+}

@@ -1,5 +1,6 @@
 """A provider plugin on Pulumi's Python SDK. Its objects are files in the folder $SHELF."""
 
+import asyncio
 import json
 import os
 import sys
@@ -89,7 +90,7 @@ class Shelf(provider.Provider):
 
 
 class Servicer(server.ProviderServicer):
-    """Adds what the SDK's Provider class has no words for: naming and partial failures."""
+    """Adds what the SDK's Provider class has no words for: naming, partial failures, throttling and hangs."""
 
     async def Configure(self, request, context):
         reply = await super().Configure(request, context)
@@ -102,6 +103,9 @@ class Servicer(server.ProviderServicer):
         return await super().Check(request, context)
 
     async def Create(self, request, context):
+        if (SHELF / "busy").exists():
+            (SHELF / "busy").unlink()
+            await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "one at a time")
         reply = await super().Create(request, context)
         if dict(request.properties).get("fault") == "unready":
             reason = "the box never became ready"
@@ -111,6 +115,16 @@ class Servicer(server.ProviderServicer):
             trailers = (("grpc-status-details-bin", status.SerializeToString()),)
             await context.abort(grpc.StatusCode.UNKNOWN, reason, trailers)
         return reply
+
+    async def Read(self, request, context):
+        if (SHELF / "stuck").exists():
+            await asyncio.Event().wait()
+        return await super().Read(request, context)
+
+    async def Delete(self, request, context):
+        if (SHELF / "stuck").exists():
+            await asyncio.Event().wait()
+        return await super().Delete(request, context)
 
 
 server.ProviderServicer = Servicer  # type: ignore[misc]

@@ -7,6 +7,9 @@
 // each plan, create, update, delete, read, import, upgrade or move begins. The other settings
 // are apiKey (sensitive) and regions (a list), which only have to be valid.
 //
+// A file VERB.NAME.faults there spoils one create, update, delete or read for each of its lines:
+// the call fails with that text and changes nothing, or, if the line is "hang", never returns.
+//
 // Every type has a name, which is generated if it is left out and forces replacement. Creating
 // an object whose name is taken fails. The ID is zones/one/TYPEs/NAME; import takes that or NAME.
 //

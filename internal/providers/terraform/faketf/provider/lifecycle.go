@@ -159,7 +159,7 @@ func (s *server) ApplyResourceChange(ctx context.Context, r *v6.ApplyResourceCha
 
 func (s *server) remove(ctx context.Context, k *kind, prior object) (object, error) {
 	s.world.log("delete", k, prior.text("name"))
-	err := errors.Join(k.verify(prior), wait(ctx, prior))
+	err := errors.Join(k.verify(prior), wait(ctx, prior), s.world.fault("delete", prior.text("name")))
 	if prior.text("fail") == "delete" {
 		err = refusal(prior)
 	}
@@ -179,7 +179,7 @@ func (s *server) write(ctx context.Context, k *kind, prior, o, config object) (o
 		o["id"] = text("zones/one/" + k.name + "s/" + o.text("name"))
 	}
 	s.world.log(verb, k, o.text("name"))
-	if err := wait(ctx, o); err != nil {
+	if err := errors.Join(wait(ctx, o), s.world.fault(verb, o.text("name"))); err != nil {
 		return prior, err
 	}
 	if o.text("fail") == verb {
@@ -214,6 +214,9 @@ func (s *server) ReadResource(_ context.Context, r *v6.ReadResourceRequest) (*v6
 	reply := &v6.ReadResourceResponse{NewState: encode(k.schema, nil), Private: r.Private, NewIdentity: s.identity(k, o.text("name"))}
 	if o.text("id") != "" { // else it is being imported
 		reply.Diagnostics = failure(s.verify(k, o, r.Private, r.CurrentIdentity))
+	}
+	if err := s.world.fault("read", o.text("name")); err != nil {
+		reply.Diagnostics = failure(err)
 	}
 	if o.text("fail") == "read" {
 		reply.Diagnostics = failure(refusal(o))

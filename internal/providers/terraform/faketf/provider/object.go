@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"unicode/utf8"
 
 	v6 "github.com/hashicorp/terraform-plugin-go/tfprotov6"
@@ -76,6 +77,21 @@ func (w world) log(verb string, k *kind, name string) {
 	check(err)
 	fmt.Fprintln(file, verb, k.name, name)
 	check(file.Close())
+}
+
+// fault takes the first line of a call's file of faults, and suffers it.
+func (w world) fault(verb, name string) error {
+	path := filepath.Join(string(w), verb+"."+url.PathEscape(name)+".faults")
+	faults, _ := os.ReadFile(path)
+	first, rest, _ := strings.Cut(string(faults), "\n")
+	if first == "" {
+		return nil
+	}
+	check(os.WriteFile(path, []byte(rest), 0o600))
+	if first == "hang" {
+		select {}
+	}
+	return errors.New(first)
 }
 
 func (w world) save(k *kind, o object) {
