@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os"
+	"os/exec"
 	"testing"
 
 	"github.com/corbel-iac/corbel/internal/testenv"
@@ -87,4 +89,27 @@ pulumi.export("first", first.stdout)
 		t.Errorf("the independent commands wrote %q", got)
 	}
 	u.run("stack").says("inner", "second")
+}
+
+// Node's SDK logs a failed resource as an uncaught error, long before the rest is declared.
+func TestANodeProgramContinuesOnErrorThroughTheAutomationAPI(t *testing.T) {
+	needsUnixAndTime(t)
+	bin := t.TempDir()
+	u := nodeProject(t, testenv.NodeModules(t), `{"main": "index.js"}`).with("PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"))
+	u.run("link-pulumi", bin)
+	u.write("index.js", `const pulumi = require("@pulumi/pulumi");
+const command = (name, create, environment) => new pulumi.CustomResource("command:local:Command", name, { create, environment });
+command("user", "echo user >> ran", { ID: command("bad", "false").id });
+command("free", "echo free >> ran", { ID: command("slow", "sleep 1").id });
+`)
+	u.write("drive.js", `require("@pulumi/pulumi/automation").LocalWorkspace.createStack({ stackName: "dev", workDir: __dirname })
+  .then((stack) => stack.up({ continueOnError: true })).catch((error) => console.log(error.message));
+`)
+	driver := exec.CommandContext(t.Context(), "node", "drive.js")
+	driver.Dir, driver.Env = u.dir, u.env
+	out, err := driver.CombinedOutput()
+	outcome{t: t, stdout: string(out)}.says("Failed: bad")
+	if got := u.read("ran"); err != nil || got != "free\n" {
+		t.Errorf("the commands wrote %q: %v\n%s", got, err, out)
+	}
 }

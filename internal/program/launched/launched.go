@@ -136,7 +136,7 @@ func mustStop(ctx context.Context, m program.Monitor, server *monitor.Server, do
 // conclude reports a failure that has not been explained yet. That halts the run before the
 // calls in flight are waited for.
 func conclude(m program.Monitor, server *monitor.Server, failure error) error {
-	explained := server.Muted() || server.LoggedError() || m.Stopped()
+	explained := server.Muted() || server.LoggedError() || server.EchoedFailure() || m.Stopped()
 	if failure != nil && !explained && !errors.Is(failure, program.ErrStopped) {
 		for _, problem := range diag.From(failure) {
 			m.Report(problem)

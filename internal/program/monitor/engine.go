@@ -15,6 +15,10 @@ import (
 	"github.com/corbel-iac/corbel/internal/urn"
 )
 
+// failureEcho is in the error that an SDK makes of a failed resource. Node's logs that and carries
+// on with the rest, so it must not stop the run.
+const failureEcho = "] failed to register"
+
 // engineService is the Engine service.
 type engineService struct {
 	pulumirpc.UnimplementedEngineServer
@@ -29,6 +33,8 @@ func (e *engineService) Log(_ context.Context, request *pulumirpc.LogRequest) (*
 		d.URN = about
 	}
 	switch {
+	case request.Severity == pulumirpc.LogSeverity_ERROR && e.server.progress.toldOfFailure.Load() && strings.Contains(d.Message, failureEcho):
+		e.server.progress.echoed.Store(true)
 	case request.Severity == pulumirpc.LogSeverity_ERROR && !e.server.Muted():
 		if d.Severity = diag.Error; d.Message == "" {
 			d.Message = "an error was logged, with no message"

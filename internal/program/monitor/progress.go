@@ -24,8 +24,9 @@ type progress struct {
 	// willSignal says that the SDK is one that signals at every clean end.
 	willSignal, signalled  atomic.Bool
 	recentSDK, loggedError atomic.Bool
-	// toldOfFailure says that a resource has failed in a run that goes on.
-	toldOfFailure atomic.Bool
+	// toldOfFailure says that a resource has failed in a run that goes on, and echoed that the
+	// program has logged that as its own error.
+	toldOfFailure, echoed atomic.Bool
 }
 
 // expectSignal notes that an SDK knows of hooks. Those of these three languages then signal.
@@ -54,11 +55,14 @@ func (s *Server) Busy() bool { return s.progress.calls.Load() > 0 }
 // LoggedError reports whether the caller has failed the run by logging an error.
 func (s *Server) LoggedError() bool { return s.progress.loggedError.Load() }
 
+// EchoedFailure reports whether the caller has taken a resource's failure for its own.
+func (s *Server) EchoedFailure() bool { return s.progress.echoed.Load() }
+
 // Unfinished says why a program that claims to be done cannot have declared all it wants.
 func (s *Server) Unfinished() error {
 	switch {
-	case s.progress.toldOfFailure.Load() && !s.progress.exported.Load():
-		return program.ErrStopped // its outputs wait for what failed
+	case s.EchoedFailure(), s.progress.toldOfFailure.Load() && !s.progress.exported.Load():
+		return program.ErrStopped // some of it waits for what failed
 	case !s.progress.rooted.Load():
 		return endedEarly("it had not declared its stack")
 	case s.progress.declaring.Load() > 0:
@@ -98,7 +102,7 @@ func (s *service) SignalAndWaitForShutdown(ctx context.Context, _ *emptypb.Empty
 	switch err := s.Unfinished(); {
 	case err == nil:
 		s.monitor.Finish(ctx)
-	case !s.Muted() && !s.LoggedError() && !s.monitor.Stopped():
+	case !errors.Is(err, program.ErrStopped) && !s.Muted() && !s.LoggedError() && !s.monitor.Stopped():
 		_ = s.fail(diag.Diagnostic{}, err)
 		s.Mute()
 	}
