@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -72,53 +71,6 @@ func doubtsOf(current *state.State) (doubts []Doubt) {
 		doubts = append(doubts, doubt)
 	}
 	return doubts
-}
-
-// Update is one entry of a stack's history.
-type Update struct {
-	Number int
-	// Kind is "update", "refresh", "destroy", "import", "rename", "edit" or "recover".
-	Kind    string
-	Message string
-	// Result is "succeeded", "failed" or "in-progress". End is zero if the run never ended.
-	Result string
-	// Cancelled says that a failed run was asked to stop.
-	Cancelled   bool
-	Start, End  time.Time
-	Changes     map[string]int
-	Environment map[string]string
-	// Config maps NAMESPACE:KEY to the value that the run had.
-	Config Value
-}
-
-// History lists at most limit updates, newest first; 0 is no limit. Only secrets need the key.
-func (s *Stack) History(ctx context.Context, limit int, secrets bool) ([]Update, error) {
-	cipher, err := s.stateCipher(secrets)
-	if err != nil {
-		return nil, err
-	}
-	stored, err := journal.History(ctx, s.store, s.stored.ID, limit)
-	if err != nil {
-		return nil, err
-	}
-	holder, err := s.store.Holder(ctx, s.stored.ID)
-	if err != nil {
-		return nil, err
-	}
-	updates := make([]Update, len(stored))
-	for i, update := range stored {
-		if update.Result == journal.InProgress && holder == nil {
-			update.Result = journal.Failed
-		}
-		updates[i] = Update{
-			Number: update.Number, Kind: update.Kind, Message: update.Message, Result: update.Result, Start: update.Start, End: update.End,
-			Changes: update.Changes, Environment: update.Environment, Cancelled: update.Cancelled,
-		}
-		if updates[i].Config, err = (value.Codec{Cipher: cipher}).Decode(update.Config); err != nil {
-			return nil, err
-		}
-	}
-	return updates, nil
 }
 
 // outputsOf reads another stack's outputs for a stack reference. That stack's key is needed

@@ -43,18 +43,9 @@ func (s *Stack) aim(ctx context.Context, running *engine.Engine, current *state.
 }
 
 func (s *Stack) aimAt(ctx context.Context, running *engine.Engine, current *state.State, goal journal.Target, update *journal.Update) error {
-	key, err := s.dataKey()
-	if err != nil {
-		return err
-	}
 	deleted := plan.Deleted{}
-	past, err := journal.Past(ctx, s.store, s.stored.ID, key, goal.Last, deleted.Note)
+	target, err := s.stateAt(ctx, goal.Last, deleted.Note)
 	if err != nil {
-		return err
-	}
-	// The stack may have been renamed since.
-	target := state.New()
-	if err := target.Apply(past.Snapshot().Renamed(func(u urn.URN) urn.URN { return u.InStack(s.Name(), s.Project()) })); err != nil {
 		return err
 	}
 	if running.Return, err = plan.NewReturn(current.Clone(), target, deleted, goal.Undo); err != nil {
@@ -104,7 +95,7 @@ func (s *Stack) undo(ctx context.Context, failed *engine.Engine, outcome engine.
 		s.workspace.report(running.Mask(warning))
 	}
 	quiet = false
-	_, err = s.apply(ctx, running, writer, current, preview.Forecast, update, RunOptions{Environment: options.Environment})
+	_, err = s.apply(ctx, running, writer, current, preview.Forecast, update, RunOptions{Environment: options.Environment, git: options.git})
 	switch {
 	case err != nil:
 		return errors.Join(err, errors.New("the rollback is unfinished; `corbel rollback` resumes it"))

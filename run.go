@@ -13,6 +13,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/engine"
 	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/gitinfo"
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/planfile"
@@ -77,6 +78,8 @@ type RunOptions struct {
 	// outcome is recorded as unknown.
 	Abort <-chan struct{}
 
+	// git, if set, is finding out whether the checkout is dirty.
+	git *gitinfo.Status
 	// conclude, if set, decides the error of a run that stops after its preview.
 	conclude func(*engine.Engine, *state.State, engine.Outcome) error
 	// step, if set, makes the run part of a migration, which holds the lease.
@@ -148,6 +151,10 @@ func (o RunOptions) binding() plan.Binding {
 func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (summary *Summary, err error) {
 	if err := errors.Join(options.check(kind), s.requireConfig()); err != nil {
 		return nil, err
+	}
+	if !options.PreviewOnly {
+		options.git = gitinfo.Start(ctx, s.project.Dir, s.workspace.options.Env)
+		defer options.git.Close()
 	}
 	s.workspace.warnOfThrowawayStore()
 	saved, err := s.openPlan(&options)
@@ -296,6 +303,7 @@ func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *jour
 func (s *Stack) apply(ctx context.Context, running *engine.Engine, writer *journal.Writer, current *state.State, forecast *plan.Forecast, update journal.Update, options RunOptions) (engine.Outcome, error) {
 	known := slices.DeleteFunc(slices.Clone(running.Config.Fields()), func(f value.Field) bool { return f.Value.ContainsUnknown() })
 	update.Message = running.Secrets.Mask(update.Message)
+	maps.Copy(update.Environment, options.git.Result(0))
 	maps.Copy(update.Environment, options.Environment)
 	if err := writer.Start(ctx, update, value.Map(known...), current); err != nil {
 		return engine.Outcome{}, err
@@ -312,6 +320,7 @@ func (s *Stack) apply(ctx context.Context, running *engine.Engine, writer *journ
 	if outcome.Summary.Outcome == event.Cancelled {
 		writer.NoteCancelled()
 	}
+	writer.NoteEnvironment(options.git.Result(gitPatience))
 	succeeded := outcome.Summary.Outcome == event.Succeeded
 	return outcome, errors.Join(failure, writer.Finish(context.WithoutCancel(ctx), succeeded, changes, current))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/gitinfo"
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/secret"
@@ -140,7 +141,11 @@ func (s *Stack) edit(ctx context.Context, kind, message string, propose func(*st
 
 func (s *Stack) describeUpdate(kind, message string) journal.Update {
 	who := s.holder(kind)
-	return journal.Update{Kind: kind, Message: message, Environment: map[string]string{"user": who.User, "host": who.Host, "corbel.version": Version}}
+	environment := map[string]string{"user": who.User, "host": who.Host, "corbel.version": Version}
+	if s.project != nil {
+		maps.Copy(environment, gitinfo.Read(s.project.Dir))
+	}
+	return journal.Update{Kind: kind, Message: message, Environment: environment}
 }
 
 // Cancel asks the run that holds the stack's lease to stop, and describes it; "" means that

@@ -31,6 +31,10 @@ func (s *Stack) Export(ctx context.Context, showSecrets bool) ([]byte, error) {
 	} else if err != nil { // an export is how such a state gets repaired
 		s.workspace.report(diag.Warningf(diag.Pos{}, "%v", err))
 	}
+	return s.export(current, showSecrets)
+}
+
+func (s *Stack) export(current *state.State, showSecrets bool) ([]byte, error) {
 	key, err := s.workspace.keys.Key(s.stored.Secrets)
 	if err != nil {
 		return nil, err

@@ -113,6 +113,7 @@ func TestS24ACanary(t *testing.T) {
 	each("config", "config ls", "config get note", "config rm spare", "config rm-all extra", "config set note changed",
 		"preview", "up --yes", "rollback --yes --to 1", "up --yes --replace pet --replace echo", "refresh --yes", "destroy --preview-only",
 		"stack", "stack get --show-ids --show-urns", "stack ls", "stack output", "stack output word", "stack history",
+		"stack history diff 0", "stack history diff 3 1 --diff", "stack export --version 1", "stack history prune --keep 3 --yes",
 		"stack export", "stack export --file backup.json", "stack import --file backup.json",
 		"stack tag", "stack tag set team web", "stack tag get team", "stack tag ls", "stack tag rm team",
 		"state protect pet --yes", "state unprotect pet --yes", "state taint pet --yes", "preview", "state untaint pet --yes",

@@ -94,7 +94,6 @@ func foreignTable() []foreign {
 		{on: "stack ls", names: "--organization/o=", instead: cloudOnly},
 		{on: "stack rm", names: "--remove-backups", harmless: true},
 		{on: "stack history", names: "--full-dates", harmless: true},
-		{on: "stack export", names: "--version=", instead: "Only the latest state can be exported."},
 		{on: "login", names: "--default-org= --insecure --interactive --oidc-token= --oidc-org= --oidc-team= --oidc-user= --oidc-expiration=", instead: cloudOnly},
 		{on: "logout", names: "--all", harmless: true},
 		{on: "logout", names: "--local/l --cloud-url/c=", instead: "There is one login, and `corbel logout` ends it."},

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -226,69 +224,4 @@ func (a *app) stackListCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&project, "project", "p", "", "list the stacks of the project with this `name`")
 	cmd.Flags().StringVarP(&tag, "tag", "t", "", "list only stacks with the tag `NAME[=VALUE]`")
 	return cmd
-}
-
-type updateJSON struct {
-	Version         int                   `json:"version"`
-	Kind            string                `json:"kind"`
-	StartTime       string                `json:"startTime"`
-	Message         string                `json:"message"`
-	Environment     map[string]string     `json:"environment"`
-	Config          map[string]configJSON `json:"config"`
-	Result          string                `json:"result"`
-	EndTime         string                `json:"endTime,omitempty"`
-	ResourceChanges map[string]int        `json:"resourceChanges,omitempty"`
-}
-
-func (a *app) stackHistoryCommand() *cobra.Command {
-	var pageSize, page int
-	cmd := dataCommand(&cobra.Command{
-		Use: "history", Aliases: []string{"hist"}, Short: "List the stack's updates, newest first", Args: arity(0, 0),
-		PreRunE: func(*cobra.Command, []string) error {
-			if pageSize < 0 || page < 1 || pageSize > math.MaxInt/page || (pageSize == 0 && page > 1) {
-				return usagef("there is no page %d of size %d", page, pageSize).withHint("Pages count from 1, and --page-size 0 lists everything.")
-			}
-			return nil
-		},
-		RunE: a.onStack(func(ctx context.Context, s *corbel.Stack, _ []string) error {
-			updates, err := s.History(ctx, page*pageSize, a.showSecrets)
-			if err != nil {
-				return err
-			}
-			listed, rows := []updateJSON{}, [][]string{}
-			for _, u := range updates[min(len(updates), (page-1)*pageSize):] {
-				listed = append(listed, updateJSON{
-					u.Number, u.Kind, jsonTime(u.Start), u.Message, u.Environment, describeAllConfig(u.Config, a.showSecrets), u.Result, jsonTime(u.End), u.Changes,
-				})
-				rows = append(rows, historyRow(u))
-			}
-			if a.json {
-				return a.printJSON(listed)
-			}
-			render.Table(a.stdout, []string{"VERSION", "KIND", "RESULT", "STARTED", "TOOK", "BY", "CHANGES", "MESSAGE"}, rows)
-			return nil
-		}),
-	})
-	a.formatFlags(cmd)
-	a.showSecretsFlag(cmd)
-	cmd.Flags().IntVar(&pageSize, "page-size", 10, "list `N` updates; 0 lists all")
-	cmd.Flags().IntVar(&page, "page", 1, "list page `N`")
-	return cmd
-}
-
-func historyRow(u corbel.Update) []string {
-	var changes []string
-	for _, op := range slices.Sorted(maps.Keys(u.Changes)) {
-		if u.Changes[op] > 0 {
-			changes = append(changes, fmt.Sprintf("%d %s", u.Changes[op], op))
-		}
-	}
-	if u.Cancelled {
-		u.Result = "cancelled"
-	}
-	took := ""
-	if !u.End.IsZero() {
-		took = u.End.Sub(u.Start).Round(100 * time.Millisecond).String()
-	}
-	return []string{strconv.Itoa(u.Number), u.Kind, u.Result, humanTime(u.Start), took, u.Environment["user"], strings.Join(changes, ", "), u.Message}
 }

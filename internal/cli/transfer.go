@@ -14,11 +14,18 @@ import (
 
 func (a *app) stackExportCommand() *cobra.Command {
 	var file string
-	cmd := dataCommand(&cobra.Command{
+	var version int
+	var cmd *cobra.Command
+	cmd = dataCommand(&cobra.Command{
 		Use: "export", Short: "Print the stack's state, as a backup in Pulumi's format",
 		Example: "  corbel stack export --file backup.json", Args: arity(0, 0),
-		RunE: a.onStack(func(ctx context.Context, s *corbel.Stack, _ []string) error {
-			data, err := s.Export(ctx, a.showSecrets)
+		RunE: a.onStack(func(ctx context.Context, s *corbel.Stack, _ []string) (err error) {
+			var data []byte
+			if cmd.Flags().Changed("version") {
+				data, err = s.ExportAfter(ctx, version, a.showSecrets)
+			} else {
+				data, err = s.Export(ctx, a.showSecrets)
+			}
 			if err != nil {
 				return err
 			}
@@ -31,6 +38,7 @@ func (a *app) stackExportCommand() *cobra.Command {
 	})
 	a.showSecretsFlag(cmd)
 	cmd.Flags().StringVar(&file, "file", "", "write to this `file`, which only you can read")
+	cmd.Flags().IntVar(&version, "version", 0, "export the state after the update numbered `N`")
 	return cmd
 }
 

@@ -1,0 +1,227 @@
+package corbel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/history"
+	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/store"
+	"github.com/corbel-iac/corbel/internal/urn"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// gitPatience is how long after its start a run still waits to hear whether the checkout is dirty.
+const gitPatience = 200 * time.Millisecond
+
+// Update is one entry of a stack's history.
+type Update struct {
+	Number int
+	// Kind is "update", "refresh", "destroy", "rollback", "import", "rename", "edit" or "recover".
+	Kind    string
+	Message string
+	// Result is "succeeded", "failed" or "in-progress". End is zero if the run never ended.
+	Result string
+	// Cancelled says that a failed run was asked to stop.
+	Cancelled   bool
+	Start, End  time.Time
+	Changes     map[string]int
+	Environment map[string]string
+	// Config maps NAMESPACE:KEY to the value that the run had.
+	Config Value
+	// Restores, on a rollback, is the update whose end it returns to.
+	Restores *int
+	// Migration names the migration that the update is part of.
+	Migration string
+}
+
+// History lists at most limit updates, newest first; 0 is no limit. Only secrets need the key.
+func (s *Stack) History(ctx context.Context, limit int, secrets bool) ([]Update, error) {
+	cipher, err := s.stateCipher(secrets)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := journal.History(ctx, s.store, s.stored.ID, limit)
+	if err != nil {
+		return nil, err
+	}
+	holder, err := s.store.Holder(ctx, s.stored.ID)
+	if err != nil {
+		return nil, err
+	}
+	updates := make([]Update, len(stored))
+	for i, update := range stored {
+		if update.Result == journal.InProgress && holder == nil {
+			update.Result = journal.Failed
+		}
+		updates[i] = Update{
+			Number: update.Number, Kind: update.Kind, Message: update.Message, Result: update.Result, Start: update.Start, End: update.End,
+			Changes: update.Changes, Environment: update.Environment, Cancelled: update.Cancelled,
+			Restores: update.Restores, Migration: update.Migration,
+		}
+		if updates[i].Config, err = (value.Codec{Cipher: cipher}).Decode(update.Config); err != nil {
+			return nil, err
+		}
+	}
+	return updates, nil
+}
+
+// Difference leads from the state after one update to that after another.
+type Difference = history.Difference
+
+// Difference compares the states after two updates, of which either may be the earlier. Update 0
+// is the empty stack. It needs the key, or a changed secret would not show.
+func (s *Stack) Difference(ctx context.Context, from, to int) (*Difference, error) {
+	key, err := s.dataKey()
+	if err != nil {
+		return nil, err
+	}
+	updates, err := journal.History(ctx, s.store, s.stored.ID, 0)
+	if err != nil {
+		return nil, err
+	}
+	first, firstErr := endOf(updates, min(from, to))
+	last, lastErr := endOf(updates, max(from, to))
+	if err := cmp.Or(firstErr, lastErr); err != nil {
+		return nil, err
+	}
+	breaks, reached := history.Breaks{}, first
+	before, err := s.stateAt(ctx, first, func(entry state.Entry, before *state.State) {
+		if reached++; reached <= last {
+			breaks.Note(entry, before)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	after, err := s.stateAt(ctx, last, nil)
+	if err != nil {
+		return nil, err
+	}
+	if from > to {
+		before, after = after, before
+	}
+	d := history.Compare(before, after, breaks)
+	d.Project, d.Stack, d.From, d.To = s.Project(), s.Name(), from, to
+	prior, next := configAt(updates, from), configAt(updates, to)
+	if prior == nil || next == nil {
+		if prior != nil || next != nil {
+			s.workspace.report(diag.Warningf(diag.Pos{}, "config is not compared: the run that had that of update %d has been pruned", min(from, to)))
+		}
+		return d, nil
+	}
+	if d.PriorConfig, err = (value.Codec{Cipher: key}).Decode(prior); err == nil {
+		d.Config, err = (value.Codec{Cipher: key}).Decode(next)
+	}
+	return d, err
+}
+
+// endOf is an update's last entry. One that is running, or was killed, has all that there are.
+func endOf(updates []journal.Update, number int) (store.Seq, error) {
+	update, err := journal.Numbered(updates, number)
+	if update.Result == journal.InProgress {
+		return math.MaxUint64, err
+	}
+	return update.Last, err
+}
+
+// configAt is the stored config of the latest run up to an update, or nil if that is pruned.
+// An edit of the state has none of its own.
+func configAt(updates []journal.Update, number int) []byte {
+	for _, update := range updates {
+		if update.Number <= number && update.Config != nil {
+			return update.Config
+		}
+	}
+	if len(updates) > 0 && updates[len(updates)-1].Number > 1 {
+		return nil
+	}
+	return []byte("{}")
+}
+
+// stateAt is journal.Past, under the name that the stack has now.
+func (s *Stack) stateAt(ctx context.Context, at store.Seq, later func(state.Entry, *state.State)) (*state.State, error) {
+	key, err := s.dataKey()
+	if err != nil {
+		return nil, err
+	}
+	past, err := journal.Past(ctx, s.store, s.stored.ID, key, at, later)
+	if err != nil {
+		return nil, err
+	}
+	renamed := state.New()
+	return renamed, renamed.Apply(past.Snapshot().Renamed(func(u urn.URN) urn.URN { return u.InStack(s.Name(), s.Project()) }))
+}
+
+// ExportAfter is Export for the state after an earlier update.
+func (s *Stack) ExportAfter(ctx context.Context, number int, showSecrets bool) ([]byte, error) {
+	updates, err := journal.History(ctx, s.store, s.stored.ID, 0)
+	if err != nil {
+		return nil, err
+	}
+	last, err := endOf(updates, number)
+	if err != nil {
+		return nil, err
+	}
+	past, err := s.stateAt(ctx, last, nil)
+	if err != nil {
+		return nil, err
+	}
+	return s.export(past, showSecrets)
+}
+
+// PruneOptions say which updates stay: those that Keep or Before spares, and always the latest.
+type PruneOptions struct {
+	// Keep counts the newest updates.
+	Keep int
+	// Before, if set, spares the updates that started then or later.
+	Before time.Time
+	// Confirm, if set, may refuse to lose the updates from first to last.
+	Confirm func(ctx context.Context, first, last int) error
+}
+
+// PruneHistory removes old updates for good, and counts them. It then clears the store of their
+// bytes, also if an earlier prune did the removing.
+func (s *Stack) PruneHistory(ctx context.Context, options PruneOptions) (pruned int, err error) {
+	if options.Keep < 0 || (options.Keep == 0 && options.Before.IsZero()) {
+		return 0, errors.New("a prune needs a number of updates to keep, or a time")
+	}
+	key, err := s.dataKey()
+	if err != nil {
+		return 0, err
+	}
+	err = s.withLease(ctx, key, false, func(writer *journal.Writer, _ *state.State) error {
+		updates, err := journal.History(ctx, s.store, s.stored.ID, 0)
+		if err != nil {
+			return err
+		}
+		kept, held := journal.Retention{Keep: options.Keep, Since: options.Before}.Kept(updates)
+		if held {
+			s.workspace.inform("The history stays from update %d on: the latest change did not succeed, and `corbel rollback` needs that much.", updates[kept-1].Number)
+		}
+		if kept == len(updates) {
+			return nil
+		}
+		if options.Confirm != nil {
+			if err := options.Confirm(ctx, updates[len(updates)-1].Number, updates[kept].Number); err != nil {
+				return err
+			}
+		}
+		if err = writer.Prune(ctx, updates[kept-1]); err == nil {
+			pruned = len(updates) - kept
+		}
+		return err
+	})
+	if err != nil {
+		return pruned, err
+	}
+	if err := s.store.Scrub(ctx); err != nil {
+		return pruned, diag.Errorf(diag.Pos{}, "the history is pruned, but the store may still hold the bytes of what went: %v", err).WithHint("Run the command again.")
+	}
+	return pruned, nil
+}
