@@ -1,6 +1,7 @@
 package corbel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,21 +40,47 @@ func (s *Stack) aim(ctx context.Context, running *engine.Engine, current *state.
 	} else {
 		s.workspace.inform("Rolling back to the state after update %d.", goal.Number)
 	}
-	return s.aimAt(ctx, running, current, goal, update)
+	return s.aimAt(ctx, running, current, goal, history, update)
 }
 
-func (s *Stack) aimAt(ctx context.Context, running *engine.Engine, current *state.State, goal journal.Target, update *journal.Update) error {
-	deleted := plan.Deleted{}
-	target, err := s.stateAt(ctx, goal.Last, deleted.Note)
+// aimAt takes in history the updates since goal.
+func (s *Stack) aimAt(ctx context.Context, running *engine.Engine, current *state.State, goal journal.Target, history []journal.Update, update *journal.Update) error {
+	// Names that records were given by hand stay: the program has followed them.
+	edits := slices.DeleteFunc(slices.Clone(history), func(u journal.Update) bool { return u.Kind != editKind })
+	deleted, renames, seq := plan.Deleted{}, []map[urn.URN]urn.URN{}, goal.Last
+	target, err := s.stateAt(ctx, goal.Last, func(entry state.Entry, before *state.State) {
+		deleted.Note(entry, before)
+		if seq++; slices.ContainsFunc(edits, func(u journal.Update) bool { return u.After < seq && seq <= u.Last }) {
+			renames = append(renames, s.renamesIn(entry, before))
+		}
+	})
 	if err != nil {
 		return err
+	}
+	for _, renamed := range renames {
+		if len(renamed) == 0 {
+			continue
+		}
+		if err := target.Apply(target.Snapshot().Renamed(func(u urn.URN) urn.URN { return cmp.Or(renamed[u], u) })); err != nil {
+			return fmt.Errorf("a name given by `corbel state rename` since then does not fit that state: %w", err)
+		}
 	}
 	if running.Return, err = plan.NewReturn(current.Clone(), target, deleted, goal.Undo); err != nil {
 		return err
 	}
 	running.Program = recorded.Program{Return: running.Return, Dir: running.Dir}
-	update.Restores, update.Undoes = &goal.Number, goal.Undo
+	update.Restores, update.Undoes, update.Partial = &goal.Number, goal.Undo, running.Selection.Limited()
 	return nil
+}
+
+func (s *Stack) renamesIn(entry state.Entry, before *state.State) map[urn.URN]urn.URN {
+	renamed := map[urn.URN]urn.URN{}
+	for _, record := range entry.Put {
+		if earlier := before.Get(record.Key); earlier != nil && earlier.URN != record.URN && earlier.Type == record.Type {
+			renamed[earlier.URN.InStack(s.Name(), s.Project())] = record.URN.InStack(s.Name(), s.Project())
+		}
+	}
+	return renamed
 }
 
 // undo rolls back the update that has just failed, as far as that can be done.
@@ -84,7 +111,7 @@ func (s *Stack) undo(ctx context.Context, failed *engine.Engine, outcome engine.
 	defer func() { err = errors.Join(err, running.Close()) }()
 	latest := writer.Latest()
 	update := s.describeUpdate(string(event.KindRollback), fmt.Sprintf("update %d failed", latest.Number))
-	if err := s.aimAt(ctx, running, current, journal.Target{Number: latest.Number - 1, Last: latest.After, Undo: true}, &update); err != nil {
+	if err := s.aimAt(ctx, running, current, journal.Target{Number: latest.Number - 1, Last: latest.FirstChange(), Undo: true}, nil, &update); err != nil {
 		return fmt.Errorf("the update cannot be rolled back: %w", err)
 	}
 	preview, left := previewWhatCanBeUndone(ctx, running, current)
@@ -94,7 +121,7 @@ func (s *Stack) undo(ctx context.Context, failed *engine.Engine, outcome engine.
 	for _, warning := range append(left, running.Return.Copies(preview.Summary.Steps)...) {
 		s.workspace.report(running.Mask(warning))
 	}
-	quiet = false
+	quiet, update.Partial = false, len(left) > 0
 	_, err = s.apply(ctx, running, writer, current, preview.Forecast, update, RunOptions{Environment: options.Environment, git: options.git})
 	switch {
 	case err != nil:
@@ -118,7 +145,7 @@ func previewWhatCanBeUndone(ctx context.Context, running *engine.Engine, current
 		}
 	}
 	running.Program = recorded.Program{Return: running.Return, Dir: running.Dir, Refused: func(source urn.URN) {
-		leave(source, diag.Diagnostic{Message: "an input of another resource was computed from its earlier object"})
+		leave(source, diag.Diagnostic{Message: "an input of another resource was computed from its earlier outputs"})
 	}}
 	for {
 		known := len(excluded)

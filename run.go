@@ -276,10 +276,11 @@ func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *jour
 		if err != nil {
 			return outcome.Summary, err
 		}
-		if options.Confirm != nil && !options.SkipPreview {
-			if !outcome.Writes && running.Checks == nil {
-				return outcome.Summary, verdict(outcome, options, true)
-			}
+		asks, acts := options.Confirm != nil && !options.SkipPreview, outcome.Writes || running.Checks != nil
+		// A rollback goes by the history, which has to show that the stack was found in order.
+		if asks && !acts && (len(outcome.Doubts) > 0 || (update.Restores == nil && writer.Latest().Result != journal.Failed)) {
+			return outcome.Summary, verdict(outcome, options, true)
+		} else if asks && acts {
 			if confirmed, err := options.Confirm(ctx, outcome.Summary); err != nil || !confirmed {
 				return outcome.Summary, errors.Join(ErrDeclined, err)
 			}
@@ -322,6 +323,9 @@ func (s *Stack) apply(ctx context.Context, running *engine.Engine, writer *journ
 	}
 	writer.NoteEnvironment(options.git.Result(gitPatience))
 	succeeded := outcome.Summary.Outcome == event.Succeeded
+	if !succeeded {
+		writer.NoteReadings(outcome.Readings)
+	}
 	return outcome, errors.Join(failure, writer.Finish(context.WithoutCancel(ctx), succeeded, changes, current))
 }
 

@@ -96,3 +96,67 @@ func TestARollbackRefusesWhatItCannotRestore(t *testing.T) {
 	s.write("page.txt", "one")
 	s.run("rollback", "--yes")
 }
+
+// failingStep fails once the resource named file has been settled.
+const failingStep = `
+  bad: {type: command:local:Command, properties: {create: "false"}, options: {dependsOn: ["${file}"]}}`
+
+func fileProgram(name, content string) string {
+	return "resources:\n  " + name + ": {type: local:File, properties: {filename: page.txt, content: " + content + "}}"
+}
+
+func TestARollbackLeavesWhatARefreshFound(t *testing.T) {
+	t.Parallel()
+	s := deployedSite(t, fileProgram("file", "one"))
+	s.write("page.txt", "two")
+	s.program(fileProgram("file", "two") + failingStep)
+	s.tryUp("--refresh", "--rollback-on-failure").exits(1).says("has been rolled back")
+	s.equal("the file", s.read("page.txt"), "two")
+}
+
+func TestARollbackRepairsAnObjectThatANewOneOverwrote(t *testing.T) {
+	t.Parallel()
+	s := deployedSite(t, fileProgram("first", "one"))
+	s.program(fileProgram("file", "two") + failingStep)
+	s.tryUp("--rollback-on-failure").exits(1).says("has been rolled back")
+	s.equal("the file", s.read("page.txt"), "one")
+}
+
+func TestARollbackRewiresThroughAnUpdatedResource(t *testing.T) {
+	t.Parallel()
+	s := deployedSite(t, `
+resources:
+  pet: {type: random:RandomPet, properties: {keepers: {round: "1"}}, options: {deleteBeforeReplace: true}}
+  echo: {type: command:local:Command, properties: {create: 'echo "url/$PET"', environment: {PET: "${pet.id}"}}}
+  file: {type: local:File, properties: {filename: page.txt, content: "${echo.stdout}"}}
+outputs: {pet: "${pet.id}"}`)
+	s.change(`round: "1"`, `round: "2"`)
+	s.change("\noutputs:", failingStep+"\noutputs:")
+	s.tryUp("--rollback-on-failure").exits(1).says("has been rolled back")
+	s.equal("the file", s.read("page.txt"), "url/"+s.output("pet"))
+}
+
+func TestAnUndoKeepsWhatALeftResourceWasMadeFrom(t *testing.T) {
+	t.Parallel()
+	s := deployedSite(t, `
+resources:
+  pet: {type: random:RandomPet, properties: {keepers: {round: "1"}}, options: {deleteBeforeReplace: true}}
+  echo: {type: command:local:Command, properties: {create: 'echo "url/$PET"', environment: {PET: "${pet.id}"}}}
+  file: {type: local:File, properties: {filename: page.txt, content: "at ${echo.stdout}"}}
+outputs: {pet: "${pet.id}"}`)
+	s.change(`round: "1"`, `round: "2"`)
+	s.change("\noutputs:", failingStep+"\noutputs:")
+	s.tryUp("--rollback-on-failure").exits(1).says("pet: it is not rolled back", "file: content: it is not rolled back")
+	s.equal("the file", s.read("page.txt"), "at url/"+s.output("pet"))
+}
+
+func TestARollbackKeepsANameGivenByHand(t *testing.T) {
+	t.Parallel()
+	s := deployedSite(t, fileProgram("first", "one"))
+	s.program(fileProgram("first", "two"))
+	s.up()
+	s.run("state", "rename", "first", "file", "--yes")
+	s.run("rollback", "--yes")
+	s.program(fileProgram("file", "one"))
+	s.settled()
+}

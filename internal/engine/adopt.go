@@ -89,7 +89,12 @@ func (t *task) supersedeVisibly(next *state.Record) state.Entry {
 
 // settleLookup reads an object that the program does not manage.
 func (t *task) settleLookup() error {
-	if t.Return == nil && (t.goal.Get.IsUnknown() || t.goal.Inputs.ContainsUnknown() || t.via.config.ContainsUnknown() || t.awaitsChanges(t.needs)) {
+	// A rollback goes by what was read then, unless the ID has been rewired.
+	earlier := t.earlier()
+	if earlier != nil && !earlier.ID.Equal(t.goal.Get) {
+		earlier = nil
+	}
+	if earlier == nil && (t.goal.Get.IsUnknown() || t.goal.Inputs.ContainsUnknown() || t.via.config.ContainsUnknown() || t.awaitsChanges(t.needs)) {
 		return t.settleUnknown()
 	}
 	if err := t.via.ready(t.ctx); err != nil {
@@ -98,7 +103,7 @@ func (t *task) settleLookup() error {
 	withInputs(t.next, t.goal.Inputs)
 	var object *providers.Object
 	var err error
-	if earlier := t.earlier(); earlier != nil {
+	if earlier != nil {
 		object = earlier.Object()
 	} else if object, err = t.fetch(t.goal.Get, t.next.Inputs); err != nil {
 		return err
@@ -118,7 +123,7 @@ func (t *task) settleLookup() error {
 			return err
 		}
 	}
-	if earlier := t.earlier(); earlier != nil {
+	if earlier != nil {
 		next.Created = earlier.Created
 	}
 	step := t.step(event.Read, t.withObject(next, *object))

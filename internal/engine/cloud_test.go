@@ -161,6 +161,9 @@ func (p *cloudProvider) Plan(_ context.Context, request providers.PlanRequest) (
 	for _, property := range []string{"zone", "name", "on"} {
 		proposal.Replace = append(proposal.Replace, value.ChangedAt(prior.Outputs, request.Inputs, value.KeyPath(property))...)
 	}
+	if was, now := prior.Outputs.Get("volume"), request.Inputs.Get("volume"); !was.IsNull() && now.Text() < was.Text() { // it only grows
+		proposal.Replace = append(proposal.Replace, value.KeyPath("volume"))
+	}
 	return proposal, nil
 }
 

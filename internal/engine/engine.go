@@ -134,6 +134,8 @@ type Outcome struct {
 	Doubts []*state.Operation
 	// Writes says whether the pass changed, or would change, anything in the state.
 	Writes bool
+	// Readings counts the entries, at the start of the pass, that only caught up with the world.
+	Readings int
 	// Final says that one of the deletes at the end of the pass has happened.
 	Final bool
 	// Forecast is set by a preview.

@@ -58,9 +58,9 @@ func (t *task) replacedSide(step *event.Step, inPlace, creation *providers.Plan)
 	}
 	marks := t.marker(t.prior, t.next, t.via)
 	if inPlace != nil {
-		// What the provider names as the cause, and no input sets, is worked out again.
+		// What the provider would work out again for an update, and no input sets, it does for a new object too.
 		for _, field := range inPlace.After.Fields() {
-			if _, shown := step.After.Lookup(field.Key); !shown && field.Value.IsUnknown() && slices.ContainsFunc(inPlace.Replace, value.KeyPath(field.Key).Covers) {
+			if _, shown := step.After.Lookup(field.Key); !shown && field.Value.IsUnknown() && t.next.Inputs.Get(field.Key).IsNull() {
 				step.After = step.After.With(field.Key, field.Value)
 			}
 		}

@@ -50,8 +50,7 @@ const mostNamesakes = 4
 // noteIdentity indexes a record by its object. The caller holds the lock.
 func (r *run) noteIdentity(record *state.Record) {
 	id := identityOf(record)
-	// Types with no identity of their own give every object one of these.
-	if slices.Contains([]string{"", providers.NoID, "none", "-"}, id.id) {
+	if !providers.Identifies(id.id) {
 		return
 	}
 	known := r.namesakes[id]
@@ -121,6 +120,9 @@ func (r *run) spareInherited(removals map[state.Key]removal) error {
 				return err
 			} else if same {
 				gone.step.Retained, gone.step.Reason = true, "the same object is now "+other.URN.Name()
+				r.mu.Lock()
+				r.shared[other.Key] = true
+				r.mu.Unlock()
 			}
 		}
 		if replacement != nil && gone.step.Retained {

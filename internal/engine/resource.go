@@ -169,6 +169,12 @@ func (t *task) mayReplace(cause plan.Cause) error {
 			Message: "it has the `import` option, and this would replace the imported object",
 			Hint:    "Make its properties match the object. To replace it, import it first and then remove the option.",
 		}
+	case t.prior.HasObject() && plan.SameObject(t.earlier(), t.prior) && t.Return.Undo:
+		// A disk grows in place, and shrinks only by being replaced.
+		refusal = diag.Diagnostic{
+			Message: "going back would replace the object that it had before the update",
+			Hint:    "Leave it out with --exclude. To have it replaced, name the update with --to.",
+		}
 	case t.prior.Protect && t.next.Protect:
 		refusal = plan.Protected(t.prior, "replace it")
 		refusal.URN, refusal.Hint = t.urn, "To keep it, undo that change. To replace it, remove `protect` from it."
@@ -227,7 +233,7 @@ func (t *task) canonical(option string, paths []value.Path, described *schema.Re
 
 // propose asks the provider for a plan: from existing, or for a new object if that is nil.
 func (t *task) propose(existing *state.Record, replaces *providers.Plan) (*providers.Plan, error) {
-	request := providers.PlanRequest{Inputs: t.next.Inputs, Preview: t.preview, Replaces: replaces, Seed: t.seed()}
+	request := providers.PlanRequest{Inputs: t.next.Inputs, Preview: t.preview, Replaces: replaces, Seed: t.seed(), Recorded: t.Return != nil}
 	if existing != nil {
 		request.Prior, request.IgnoreChanges = existing.Object(), t.ignored(existing)
 		for _, path := range request.IgnoreChanges {

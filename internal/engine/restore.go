@@ -55,6 +55,7 @@ func (r *run) revive() {
 			r.fail(nil, about(old.URN, err))
 			return
 		}
+		r.shared[entry.Put[0].Key] = true
 		r.finish(step)
 	}
 }
@@ -117,23 +118,54 @@ func (t *task) reclaim() error {
 	return nil
 }
 
+// reread looks at an object that a newer one may have overwritten or taken with it, as two
+// files at one path do, and reports whether it found a change.
+func (t *task) reread() (changed bool, err error) {
+	if t.Return == nil || t.existing() == nil || t.prior.Outputs.ContainsUnknown() || !locked(t.run, func() bool { return t.shared[t.key] }) {
+		return false, nil
+	}
+	via, err := t.servingProvider(t.prior)
+	if err != nil || via.config.ContainsUnknown() {
+		return false, err
+	}
+	found, drift, err := t.read(t.prior, via)
+	if err != nil || (found != nil && !drift.differ()) {
+		return false, err
+	}
+	if found == nil {
+		found = awaitingReplacement(t.prior)
+	}
+	t.prior = found
+	return true, t.note(func() state.Entry { return t.put(found) })
+}
+
 // keepRestored settles, without asking its provider, a resource whose object is as the target
 // has it. A rollback has no business with what else a provider may want, such as a renewal.
 func (t *task) keepRestored() (kept bool, err error) {
+	changed, err := t.reread()
 	earlier, prior := t.earlier(), t.prior
-	if !plan.SameObject(earlier, prior) {
-		return false, nil
+	if err != nil || !plan.SameObject(earlier, prior) {
+		return err != nil, err
 	}
 	t.next.Taint = prior.Taint
 	undone := locked(t.run, func() bool { return t.undone[t.key] })
 	unchanged := prior.Inputs.Identical(earlier.Inputs) && prior.Outputs.Equal(earlier.Outputs) && len(prior.InitErrors) <= len(earlier.InitErrors)
-	if (!undone && !unchanged) || !t.goal.Inputs.Equal(earlier.Inputs) || prior.Provider != t.next.Provider || t.forced() != "" {
+	if t.isUntouched(prior, earlier) { // only its record has moved on
+		prior = prior.Copy()
+		prior.Inputs, unchanged = earlier.Inputs, true
+	}
+	if changed || (!undone && !unchanged) || !t.goal.Inputs.Equal(earlier.Inputs) || prior.Provider != t.next.Provider || t.forced() != "" {
 		return false, nil
 	}
 	withInputs(t.next, t.goal.Inputs)
 	next := succeeding(prior, t.next)
 	next.ID, next.Inputs, next.Outputs, next.Native, next.InitErrors = prior.ID, prior.Inputs, prior.Outputs, prior.Native, prior.InitErrors
 	return true, t.store(t.step(event.Same, next), t.put)
+}
+
+// isUntouched reports whether the failed update that is being undone made no call on an object.
+func (r *run) isUntouched(record, earlier *state.Record) bool {
+	return r.Return.Undo && record.Modified.Equal(earlier.Modified) && len(record.InitErrors) <= len(earlier.InitErrors)
 }
 
 // ignored lists the paths whose recorded values stay. A rollback restores those that an

@@ -268,3 +268,12 @@ func TestAPreviewNamesWhatCannotBeUndone(t *testing.T) {
 		t.Errorf("a create-first replacement can be undone:\n%s", got.messages)
 	}
 }
+
+func TestAnUndoNeverReplacesAnObjectThatWasThere(t *testing.T) {
+	s := newStack(t)
+	s.up(web("volume", 1)).ok()
+	then := s.now()
+	s.failsAt("create last", func(p *script) { p.thing("last", "about", p.thing("web", "volume", 2).id()) })
+	s.rollback(then, true).fails("web: volume: going back would replace").changes()
+	s.rollback(then, false).ok().says("web: it comes back empty").changes("create web", "delete web")
+}

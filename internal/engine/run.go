@@ -66,6 +66,10 @@ type run struct {
 	undecided []func(urn.URN) bool
 	// blind says that unknown values may have hidden any declaration.
 	blind bool
+	// shared holds the records whose object may have been overwritten by one that a rollback removes.
+	shared map[state.Key]bool
+	// entries counts what has been journaled, and readings what had been after catching up.
+	entries, readings int
 	// undone holds the records whose update a rollback has taken back.
 	undone    map[state.Key]bool
 	final     bool
@@ -90,7 +94,7 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 		state: current, scope: plan.NewScope(e.Selection, current), busy: map[state.Key]bool{},
 		declared: map[urn.URN]*declaration{}, claimed: map[urn.URN]*declaration{}, owners: map[state.Key]*declaration{},
 		defaults: map[urn.URN]func() *declaration{}, doubts: map[state.Key]*state.Operation{},
-		undone: map[state.Key]bool{}, hooks: map[hookName]program.Hook{}, parked: map[urn.URN][]program.Transform{},
+		undone: map[state.Key]bool{}, shared: map[state.Key]bool{}, hooks: map[hookName]program.Hook{}, parked: map[urn.URN][]program.Transform{},
 		namesakes: map[identity][]state.Key{}, reported: map[string]bool{}, log: newStepLog(), priorOutputs: current.Outputs(),
 		setbacks: newSetbacks(),
 	}
@@ -146,7 +150,8 @@ func (r *run) shownKind() event.Kind {
 
 func (r *run) beforeProgram() {
 	r.investigate()
-	if r.catchUp(r.Refresh && !r.passive()); r.Return != nil && r.healthy() {
+	r.catchUp(r.Refresh && !r.passive())
+	if r.readings = locked(r, func() int { return r.entries }); r.Return != nil && r.healthy() {
 		if r.revive(); r.Return.Undo && !r.stopped() {
 			r.retreat()
 		}
@@ -189,7 +194,7 @@ func (r *run) runProgram() {
 }
 
 func (r *run) conclude(began time.Time) Outcome {
-	outcome := Outcome{Summary: r.summarize(), Writes: r.writes, Final: r.final}
+	outcome := Outcome{Summary: r.summarize(), Writes: r.writes, Readings: r.readings, Final: r.final}
 	r.warnOfIdleSelectors(outcome.Summary.Steps)
 	if r.preview {
 		var problems diag.List
@@ -332,6 +337,7 @@ func (r *run) commit(build func() state.Entry) (wait func() error, err error) {
 	if r.writes = r.writes || !empty; empty || r.preview {
 		return func() error { return nil }, nil
 	}
+	r.entries++
 	return r.journal.Append(entry), nil
 }
 

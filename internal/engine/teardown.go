@@ -48,7 +48,7 @@ func (r *run) removeUnwanted() {
 	hidden := func(record *state.Record) bool { return !record.Condemned && r.mayBeHidden(record.URN) }
 	unwanted := slices.DeleteFunc(r.state.Records(), func(record *state.Record) bool {
 		// An old object that a rollback's target still had is no more to be deleted now than then.
-		stood := r.Return != nil && record.Condemned && r.Return.Earlier(record) != nil
+		stood := r.Return != nil && record.Condemned && r.Return.Earlier(record) != nil && r.log.superseded[record.Key] == 0
 		return r.owners[record.Key] != nil || (hidden(record) && !r.preview) || stood || r.heldBack(record) != ""
 	})
 	going, problems := plan.Removable(r.state, unwanted, r.scope, r.isCurrent)

@@ -79,7 +79,7 @@ func (r *run) stepBack(deletion *plan.Deletion, removals map[state.Key]removal) 
 		return true, nil
 	case earlier == nil:
 		return record.IsProvider() && r.Return.Target.Live(r.Return.Then(record.URN)) == nil, nil
-	case record.Inputs.Equal(earlier.Inputs) && len(record.InitErrors) <= len(earlier.InitErrors):
+	case r.isUntouched(record, earlier), record.Inputs.Equal(earlier.Inputs) && len(record.InitErrors) <= len(earlier.InitErrors):
 		// An edge alone can tie its fate to a new object's.
 		return record.DeletedWith == "" || r.Return.Then(record.DeletedWith) == earlier.DeletedWith, nil
 	case record.URN.IsDefaultProvider():

@@ -39,6 +39,10 @@ type Update struct {
 	// Restores, on a rollback, is the update whose end it returns to. Undoes is its Target's Undo.
 	Restores *int `json:"restores,omitempty"`
 	Undoes   bool `json:"undoes,omitempty"`
+	// Partial marks a rollback that left resources out.
+	Partial bool `json:"partial,omitempty"`
+	// Readings counts the first entries of a failed update, which only caught up with the world.
+	Readings int `json:"readings,omitempty"`
 	// Migration names the migration that the update is part of.
 	Migration string         `json:"migration,omitempty"`
 	Changes   map[string]int `json:"changes,omitempty"`
@@ -130,6 +134,9 @@ func (w *Writer) open(update Update, config value.Value, current *state.State) (
 
 // Latest is the stack's latest update.
 func (w *Writer) Latest() Update { return w.update }
+
+// NoteReadings has Finish record how many of the open update's first entries changed no object.
+func (w *Writer) NoteReadings(count int) { w.update.Readings = count }
 
 // NoteCancelled has Finish record that the open update was asked to stop.
 func (w *Writer) NoteCancelled() { w.update.Cancelled = true }

@@ -29,6 +29,14 @@ func (u Update) changesObjects() bool {
 	return slices.Contains([]string{"update", "destroy", KindRollback}, u.Kind) && (u.Last > u.After || u.Result == InProgress)
 }
 
+// FirstChange is the entry after which the update began to change things.
+func (u Update) FirstChange() store.Seq { return u.After + store.Seq(u.Readings) }
+
+// settles reports whether an update left the stack as somebody wanted it, even if it changed nothing.
+func (u Update) settles() bool {
+	return u.Result == Succeeded && !u.Partial && slices.Contains([]string{"update", "destroy", KindRollback}, u.Kind)
+}
+
 // ChooseTarget finds the end of the update numbered to in a history that is newest first. If
 // to is nil, it finds where the stack stood before its latest change.
 func ChooseTarget(history []Update, to *int) (Target, error) {
@@ -48,6 +56,10 @@ func ChooseTarget(history []Update, to *int) (Target, error) {
 	}
 	target.Last = reached.Last
 	for _, later := range history {
+		// What a failed update found by reading is not for its undoing to change.
+		if target.Undo && later.Number == target.Number+1 {
+			target.Last = later.FirstChange()
+		}
 		switch {
 		case later.Number <= target.Number:
 		case later.Migration != "":
@@ -77,25 +89,27 @@ func Numbered(history []Update, number int) (Update, error) {
 }
 
 func stepBack(history []Update) (Target, error) {
-	upTo := history[0].Number
+	upTo, settled := history[0].Number, false
 	for i, update := range history {
 		switch {
-		case update.Number > upTo || (!update.changesObjects() && (update.Restores == nil || update.Result == Succeeded)):
-		case update.Restores != nil && update.Result != Succeeded:
+		case update.Number > upTo:
+		case update.Restores != nil && update.settles():
+			upTo, settled = *update.Restores, true // so that a second rollback goes further back, not forward again
+		case update.Restores != nil && !settled:
 			return Target{Number: *update.Restores, Undo: update.Undoes}, nil
-		case update.Restores != nil:
-			upTo = *update.Restores // so that a second rollback goes further back, not forward again
+		case !update.changesObjects():
+			settled = settled || update.settles()
 		default:
 			// A failed update before it left no state that anyone chose.
-			target := Target{Number: update.Number - 1, Undo: update.Result != Succeeded && upTo == history[0].Number}
+			target := Target{Number: update.Number - 1, Undo: !settled && !update.settles()}
 			for _, earlier := range history[i+1:] {
-				if earlier.changesObjects() && earlier.Result == Succeeded {
+				if earlier.settles() || earlier.Partial || earlier.Kind == KindImport || earlier.Migration != "" {
 					break
 				} else if earlier.changesObjects() {
 					target.Number = earlier.Number - 1
 				}
 			}
-			if target.Number == 0 && update.Result == Succeeded {
+			if target.Number == 0 && !target.Undo {
 				return target, diag.Errorf(diag.Pos{}, "there is no earlier state to return to, other than the empty stack").
 					WithHint("`corbel destroy` deletes everything.")
 			}

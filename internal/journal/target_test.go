@@ -9,7 +9,8 @@ import (
 	"github.com/corbel-iac/corbel/internal/store"
 )
 
-// historyOf reads words such as "update", "update!" (failed), "update=" (no change) and "rollback>2".
+// historyOf reads words such as "update", "update!" (failed), "update=" (no change) and "rollback>2",
+// with "~" for a partial one.
 func historyOf(words string) (history []Update) {
 	var seq store.Seq
 	for i, word := range strings.Fields(words) {
@@ -25,7 +26,7 @@ func historyOf(words string) (history []Update) {
 		}
 		kind, restores, _ := strings.Cut(kind, ">")
 		if update.Kind, update.Last = kind, seq; restores != "" {
-			update.Restores = new(int(restores[0] - '0'))
+			update.Restores, update.Partial = new(int(restores[0]-'0')), strings.HasSuffix(restores, "~")
 		} else if kind == "migrate" {
 			update.Migration = "001-move"
 		}
@@ -46,6 +47,11 @@ func TestChooseTarget(t *testing.T) {
 		{"update update!", nil, "{1 10 true}"},
 		{"update update! update!", nil, "{1 10 true}"},
 		{"update update! update", nil, "{1 10 false}"},
+		{"update update! update= update", nil, "{3 20 false}"},
+		{"update! update= update!", nil, "{2 10 true}"},
+		{"update update! update=", nil, "{1 10 false}"},
+		{"update update update! rollback>2~", nil, "{2 20 false}"},
+		{"update update update! rollback>2~ update", nil, "{4 40 false}"},
 		{"update!", nil, "{0 0 true}"},
 		{"update update update rollback>2", nil, "{1 10 false}"},
 		{"update update update! rollback>2", nil, "{1 10 false}"},

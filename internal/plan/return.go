@@ -34,8 +34,12 @@ type object struct {
 	created int64
 }
 
+// objectOf goes by the time of creation where there is one, since an update can change an ID.
 func objectOf(record *state.Record) object {
-	return object{record.ID.Text(), record.Created.UnixNano()}
+	if record.Created.IsZero() {
+		return object{id: record.ID.Text()}
+	}
+	return object{created: record.Created.UnixNano()}
 }
 
 // Note takes in an entry that is about to be applied to before.
@@ -71,7 +75,7 @@ func NewReturn(from, target *state.State, deleted Deleted, undo bool) (*Return, 
 		From: from, Target: target, Undo: undo, deleted: deleted,
 		now: map[urn.URN]urn.URN{}, then: map[urn.URN]urn.URN{}, forgotten: map[[2]string]bool{},
 	}
-	var problems diag.List
+	problems := switchedPackages(from, target)
 	for _, earlier := range target.Records() {
 		// A key can be used again once its record is gone, so it proves nothing alone.
 		later := from.Get(earlier.Key)
@@ -88,11 +92,29 @@ func NewReturn(from, target *state.State, deleted Deleted, undo bool) (*Return, 
 		}
 	}
 	for _, earlier := range target.Records() {
-		if b.Forgotten(earlier) && earlier.ID.Text() != providers.NoID {
+		if b.Forgotten(earlier) && providers.Identifies(earlier.ID.Text()) {
 			b.forgotten[[2]string{earlier.Type, earlier.ID.Text()}] = true
 		}
 	}
 	return b, problems.Err()
+}
+
+// switchedPackages refuses records of another implementation than a package has today.
+func switchedPackages(from, target *state.State) (problems diag.List) {
+	sources := map[string]string{}
+	for _, record := range from.Records() {
+		if record.IsProvider() {
+			sources[record.Type] = record.Package.Source
+		}
+	}
+	for _, record := range target.Records() {
+		if today, found := sources[record.Type]; found && today != record.Package.Source {
+			delete(sources, record.Type)
+			problems = append(problems, diag.Errorf(diag.Pos{}, "the %s package was %s then, and is %s now", urn.Package(record.Type), record.Package.Source, today).
+				WithHint("Pick an update after the switch."))
+		}
+	}
+	return problems
 }
 
 func (b *Return) hasObjectOf(u urn.URN, earlier *state.Record) bool {

@@ -106,9 +106,12 @@ func NewScope(selection Selection, current *state.State) *Scope {
 }
 
 // Limited reports whether anything can be left out.
-func (s *Scope) Limited() bool {
-	return len(s.targets)+len(s.excludes)+len(s.selection.Left) > 0 || s.selection.ExcludeProtected
+func (s Selection) Limited() bool {
+	return len(s.Targets)+len(s.Excludes)+len(s.Left) > 0 || s.ExcludeProtected
 }
+
+// Limited is that of its selection.
+func (s *Scope) Limited() bool { return s.selection.Limited() }
 
 // Admit places a resource, known under any of its identities, after those that it needs.
 func (s *Scope) Admit(identities, needs []urn.URN) {

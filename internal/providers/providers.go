@@ -35,6 +35,9 @@ const BuiltinSource = "builtin"
 // NoID is the ID of objects whose type has none, in Pulumi's spelling. It identifies nothing.
 const NoID = "missing ID"
 
+// Identifies is false for the IDs that types with no identity of their own give every object.
+func Identifies(id string) bool { return id != "" && id != NoID && id != "none" && id != "-" }
+
 // Request asks a Loader for a package.
 type Request struct {
 	Name string
@@ -196,6 +199,9 @@ type PlanRequest struct {
 	// Inputs come from Validate. They hold unknowns only if Preview is set.
 	Inputs  value.Value
 	Preview bool
+	// Recorded says that Inputs are those of an earlier Plan's Object, with its defaults and their
+	// bookkeeping, and are to be recorded as they are.
+	Recorded bool
 	// IgnoreChanges have been restored from Prior's inputs already. A provider that compares
 	// with outputs must ignore them there too.
 	IgnoreChanges []value.Path

@@ -44,6 +44,18 @@ func (r *run) inputsOf(res *resource) (value.Value, diag.List) {
 	return inputs, problems
 }
 
+// idOf is the ID of a lookup, taken afresh if it came from another resource.
+func (r *run) idOf(res *resource) (value.Value, diag.List) {
+	w := &wiring{run: r, res: res, accounted: map[*resource]bool{}}
+	for _, u := range res.record.Dependencies {
+		if source := r.resources[u]; source != nil && source.record.Custom && source.outputs().renewed {
+			w.renewed = append(w.renewed, source)
+		}
+	}
+	id := w.infer(res.record.ID, value.KeyPath("id"))
+	return id, w.problems
+}
+
 // wiring rewires one property.
 type wiring struct {
 	*run
@@ -91,7 +103,7 @@ func (w *wiring) infer(node value.Value, at value.Path) value.Value {
 		case node.Kind() == value.KindString && given.kept[node.Text()]:
 			w.accounted[source] = true
 			return node
-		case node.Kind() != value.KindString && len(at) == 1:
+		case node.Kind() != value.KindString && (len(at) == 1 || isTelling(node)):
 			if now, found := given.twin(node); found {
 				w.accounted[source] = true
 				return now.MarkedLike(node)
@@ -123,6 +135,9 @@ func (w *wiring) infer(node value.Value, at value.Path) value.Value {
 	return node
 }
 
+// isTelling reports whether a value is a number that is unlikely to equal an output by accident.
+func isTelling(node value.Value) bool { return node.Kind() == value.KindNumber && len(node.Text()) > 1 }
+
 // checkAccounts refuses a property that depends on a renewed resource in a way that does not
 // show, as through a hash. A component's descendant need not have any part in it.
 func (w *wiring) checkAccounts(property string) {
@@ -136,12 +151,24 @@ func (w *wiring) checkAccounts(property string) {
 func (w *wiring) refuse(source *resource, property value.Path) {
 	w.accounted[source] = true
 	if w.Refused != nil && w.res.record.Custom {
-		w.Refused(source.record.URN)
+		w.blame(source)
 	}
 	w.problems = append(w.problems, diag.Diagnostic{
 		Path: property, Hint: useTheProgram,
-		Message: fmt.Sprintf("it was computed from %s, which has a new object; only the program can compute it again", source.record.URN.Name()),
+		Message: fmt.Sprintf("it was computed from %s, whose outputs will be new; only the program can compute it again", source.record.URN.Name()),
 	})
+}
+
+// blame names a renewed resource, and those whose renewal led to its own.
+func (r *run) blame(source *resource) {
+	r.Refused(source.record.URN)
+	for _, sources := range source.sources {
+		for _, earlier := range sources {
+			if source.rewired && earlier.outputs().renewed && earlier.blamed.CompareAndSwap(false, true) {
+				r.blame(earlier)
+			}
+		}
+	}
 }
 
 // changedAssets finds the files and URLs that no longer hold what was sent from them.

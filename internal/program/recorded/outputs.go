@@ -17,17 +17,17 @@ const shortestTrace = 4
 // outputs are a resource's outputs and ID, as the target has them and as they are now.
 type outputs struct {
 	then, now value.Value
-	// renewed says that it has another object than it had.
-	renewed bool
+	// renewed says that it has another object, or other inputs, than it had.
+	renewed, previewed bool
 	// kept holds the texts that it still gives, and moved what stands in place of each other one.
 	kept  map[string]bool
 	moved map[string]value.Value
 }
 
-func pairOutputs(record *state.Record, result program.Result) *outputs {
+func pairOutputs(record *state.Record, result program.Result, rewired, previewed bool) *outputs {
 	o := &outputs{
-		then: record.Outputs.With("id", record.ID), now: result.Outputs, renewed: !result.Created.Equal(record.Created),
-		kept: map[string]bool{}, moved: map[string]value.Value{},
+		then: record.Outputs.With("id", record.ID), now: result.Outputs, renewed: rewired || !result.Created.Equal(record.Created),
+		previewed: previewed, kept: map[string]bool{}, moved: map[string]value.Value{},
 	}
 	if !o.now.IsUnknown() {
 		o.now = o.now.With("id", result.ID)
@@ -60,13 +60,13 @@ func pairOutputs(record *state.Record, result program.Result) *outputs {
 // at is an output as it is now. A preview may leave out what it does not know.
 func (o *outputs) at(path value.Path) value.Value {
 	now, found := o.now.At(path)
-	if !found && o.now.Get("id").IsUnknown() {
+	if !found && o.renewed && o.previewed {
 		return value.Unknown()
 	}
 	return now
 }
 
-// twin finds the output that a whole property, other than a text, was a copy of.
+// twin finds the output that a value, other than a text, was a copy of.
 func (o *outputs) twin(property value.Value) (now value.Value, found bool) {
 	for _, field := range o.then.Fields() {
 		if field.Value.Equal(property) {

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
-	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/state"
@@ -33,6 +33,9 @@ type resource struct {
 	done   chan struct{}
 	result program.Result
 	err    error
+	// rewired says that it is given other inputs than it had, and so may give other outputs.
+	rewired bool
+	blamed  atomic.Bool
 	// outputs pairs what it gave then with what it gives now.
 	outputs func() *outputs
 }
@@ -53,7 +56,7 @@ func (p Program) Run(ctx context.Context, monitor program.Monitor) error {
 		if !record.Condemned && !record.PendingReplacement && !record.URN.IsDefaultProvider() {
 			monitor.Protect(value.List(record.ID, record.Inputs, record.Outputs))
 			res := &resource{record: record, done: make(chan struct{})}
-			res.outputs = sync.OnceValue(func() *outputs { return pairOutputs(record, res.result) })
+			res.outputs = sync.OnceValue(func() *outputs { return pairOutputs(record, res.result, res.rewired, monitor.Info().Preview) })
 			all, r.resources[record.URN] = append(all, res), res
 		}
 	}
@@ -153,8 +156,13 @@ func (r *run) declare(res *resource) error {
 			return needed.err
 		}
 	}
-	goal, problems := r.goalOf(res.record), diag.List(nil)
-	if goal.Inputs, problems = r.inputsOf(res); len(problems) > 0 && r.monitor.Selects(res.record.URN, r.Now(res.record.URN)) {
+	goal := r.goalOf(res.record)
+	inputs, problems := r.inputsOf(res)
+	if goal.Inputs, res.rewired = inputs, !inputs.Equal(res.record.Inputs); res.record.External {
+		id, unwired := r.idOf(res)
+		goal.Get, problems, res.rewired = id, append(problems, unwired...), res.rewired || !id.Equal(res.record.ID)
+	}
+	if len(problems) > 0 && r.monitor.Selects(res.record.URN, r.Now(res.record.URN)) {
 		for _, problem := range problems {
 			problem.URN = res.record.URN
 			r.monitor.Report(problem)
@@ -169,13 +177,16 @@ func (r *run) goalOf(record *state.Record) program.Goal {
 	declared := func(urns ...urn.URN) []urn.URN {
 		return slices.DeleteFunc(slices.Clone(urns), func(u urn.URN) bool { return r.resources[u] == nil })
 	}
-	protect, retain := record.Protect, record.RetainOnDelete
+	protect, retain, order := record.Protect, record.RetainOnDelete, record.DeleteBeforeReplace
 	if today := r.From.Live(r.Now(record.URN)); today != nil {
 		protect, retain = protect || today.Protect, retain || today.RetainOnDelete
+		if order == nil && !r.Survives(record) { // today's order is the one known to work
+			order = today.DeleteBeforeReplace
+		}
 	}
 	goal := program.Goal{URN: record.URN, Type: record.Type, Name: record.URN.Name(), Custom: record.Custom, Options: program.Options{
 		Parent: r.parentOf(record), DependsOn: declared(record.Dependencies...), ReplaceWith: declared(record.ReplaceWith...),
-		PropertyDependencies: map[string][]urn.URN{}, Protect: &protect, RetainOnDelete: &retain, DeleteBeforeReplace: record.DeleteBeforeReplace,
+		PropertyDependencies: map[string][]urn.URN{}, Protect: &protect, RetainOnDelete: &retain, DeleteBeforeReplace: order,
 		ReplacementTrigger: record.ReplacementTrigger, IgnoreChanges: record.IgnoreChanges, ReplaceOnChanges: record.ReplaceOnChanges,
 		HideDiffs: record.HideDiffs, AdditionalSecretOutputs: record.AdditionalSecretOutputs, Timeouts: record.Timeouts, Retry: record.Retry, Hooks: record.Hooks,
 	}}
@@ -187,9 +198,6 @@ func (r *run) goalOf(record *state.Record) program.Goal {
 	}
 	if now := r.Now(record.URN); now != record.URN {
 		goal.Aliases = []program.Alias{{URN: now}}
-	}
-	if record.External {
-		goal.Get = record.ID
 	}
 	asked := record.Package
 	if provider := r.Target.Provider(record.Provider); provider != nil && provider.URN.IsDefaultProvider() {

@@ -233,3 +233,14 @@ func TestReadAndImport(t *testing.T) {
 		t.Error("an import sent inputs")
 	}
 }
+
+func TestRecordedInputsKeepTheirDefaults(t *testing.T) {
+	f := newFake()
+	f.answer("Check", &pulumirpc.CheckResponse{})
+	request := planning(nil, `{"name":"db-123","__defaults":["name"]}`)
+	request.Recorded = true
+	plan, err := f.ready(t, `{}`).Plan(t.Context(), request)
+	if must(t, err); !plan.Object.Inputs.Equal(request.Inputs) {
+		t.Errorf("the inputs to record are %v", plan.Object.Inputs)
+	}
+}

@@ -93,6 +93,9 @@ func (p *provider) check(ctx context.Context, request providers.PlanRequest, nam
 	if err := checkFailures(reply.GetFailures()); err != nil {
 		return value.Value{}, err
 	}
+	if request.Recorded { // Check takes a generated name for the user's, and the next one would drop it
+		return request.Inputs, nil
+	}
 	return p.decode(reply.GetInputs(), request.Inputs)
 }
 
