@@ -99,6 +99,9 @@ func (s *Stack) preview(ctx context.Context, running *engine.Engine, current *st
 	if err != nil || options.SavePlan == nil {
 		return outcome, err
 	}
+	if outcome.Blind {
+		s.workspace.inform("Any resource that the program declares inside an `apply` on an unknown value is decided at apply, and is not in this plan.")
+	}
 	key, err := s.dataKey()
 	if err != nil {
 		return outcome, err

@@ -88,6 +88,7 @@ func TestABadPlanFileChangesNothing(t *testing.T) {
 		s.write("bad.json", content)
 		s.tryUp("--plan", "bad.json").exits(1).says("bad.json", says)
 	}
+	s.try("preview", "--save-plan", siteFile).exits(2).says("is not a plan")
 	s.tryUp("--plan", "missing.json").exits(1).says("missing.json")
 	s.did()
 

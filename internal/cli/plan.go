@@ -2,7 +2,9 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -30,6 +32,9 @@ func (r *run) addPlanFlags(cmd *cobra.Command) {
 func (r *run) preparePlans() error {
 	if r.savePlanFile != "" {
 		r.SavePlan = r.savePlan
+		if !mayOverwrite(r.path(r.savePlanFile)) {
+			return usagef("%s exists, and is not a plan", r.savePlanFile).withHint("Name another file, or remove that one.")
+		}
 	}
 	if r.planFile == "" {
 		return nil
@@ -43,6 +48,21 @@ func (r *run) preparePlans() error {
 		return fmt.Errorf("reading the plan: %w", err)
 	}
 	return nil
+}
+
+// mayOverwrite goes by a file's start, where Corbel's plans and Pulumi's say what they are.
+func mayOverwrite(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return true // writing it says what is wrong
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 256))
+	text := strings.ReplaceAll(string(start), "\x00", "")
+	return strings.TrimSpace(text) == "" || strings.Contains(text, `"corbel-plan"`) || strings.Contains(text, `"manifest"`)
 }
 
 func (r *run) savePlan(saved *corbel.Plan) error {

@@ -136,6 +136,8 @@ type Outcome struct {
 	Writes bool
 	// Readings counts the entries, at the start of the pass, that only caught up with the world.
 	Readings int
+	// Blind says that the program may have left out declarations which it could not name.
+	Blind bool
 	// Final says that one of the deletes at the end of the pass has happened.
 	Final bool
 	// Forecast is set by a preview.

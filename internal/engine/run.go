@@ -194,7 +194,7 @@ func (r *run) runProgram() {
 }
 
 func (r *run) conclude(began time.Time) Outcome {
-	outcome := Outcome{Summary: r.summarize(), Writes: r.writes, Readings: r.readings, Final: r.final}
+	outcome := Outcome{Summary: r.summarize(), Writes: r.writes, Readings: r.readings, Blind: r.blind, Final: r.final}
 	r.warnOfIdleSelectors(outcome.Summary.Steps)
 	if r.preview {
 		var problems diag.List

@@ -45,7 +45,7 @@ func (f *Forecast) Excess(step *event.Step, binding Binding) string {
 		return "its option " + found[0].String()
 	}
 	if exact && expected.Op != event.Same {
-		if found := mismatches(expected.Declared, step.Declared, true); len(found) > 0 {
+		if found := shapedMismatches(expected.Declared, step.Declared, expected.Shape, true); len(found) > 0 {
 			return "its property " + found[0].String()
 		}
 	}

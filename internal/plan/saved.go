@@ -103,7 +103,7 @@ func describeStep(step *event.Step, mark func(value.Value) value.Value) value.Va
 		parts["renamedFrom"] = value.String(string(step.Prior.URN))
 	}
 	if step.Next != nil && step.Op != event.Same && step.Op != event.Skip {
-		parts["inputs"] = mark(step.Next.Inputs)
+		parts["inputs"] = mark(sortedSets(step.Next.Inputs, step.Shape))
 	}
 	if step.Op == event.Update || step.Op == event.Replace {
 		before := map[string]value.Value{}

@@ -153,7 +153,9 @@ func (s *Scope) Unmatched() (problems diag.List) {
 	for _, p := range slices.Concat(s.targets, s.excludes, s.replaces) {
 		if !p.matched && !s.selection.Vetted {
 			hint := diag.Suggest(p.text[strings.LastIndex(p.text, ":")+1:], s.names)
-			if slices.ContainsFunc(s.names, func(name string) bool { return strings.HasPrefix(name, p.text+"-") }) {
+			if p.flag == "--replace" && slices.Contains(s.names, p.text) {
+				hint = "It has no object to replace."
+			} else if slices.ContainsFunc(s.names, func(name string) bool { return strings.HasPrefix(name, p.text+"-") }) {
 				hint = "For every instance of a forEach, write '" + p.text + "-*'."
 			}
 			problems = append(problems, diag.Errorf(diag.Pos{}, "%s %s matches no resource", p.flag, p.text).
