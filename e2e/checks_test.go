@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"github.com/corbel-iac/corbel/internal/testenv"
 )
 
 const checkedProgram = `
@@ -107,4 +109,13 @@ func TestBadChecksAreReportedBeforeAnyChange(t *testing.T) {
 	s.program(checkedProgram + `checks: [{name: a, wait: {url: "http://127.0.0.1:1/${appSise}"}}]`)
 	s.tryUp().exits(1).says(`the stack has no output "appSise"`, `Did you mean "appSize"`)
 	s.did()
+}
+
+func TestChecksOfANodeProgram(t *testing.T) {
+	t.Parallel()
+	u := nodeProject(t, testenv.NodeModules(t), "{}").with("PULUMI_NODEJS_TRANSPILE_ONLY=true")
+	u.write("index.ts", nodePets)
+	u.write("lib/names.ts", `export const prefix = "old";`)
+	u.write("Pulumi.yaml", "name: pets\nruntime: nodejs\nchecks: [{name: greet, run: [printenv, SAID], env: {SAID: '${name}'}}]\n")
+	u.run("up", "--yes").says("check greet: Hello old-", "check greet: passed")
 }
