@@ -181,7 +181,7 @@ func (m *migrator) apply(ctx context.Context) error {
 		}
 	}
 	m.ledger.Finish(migration, migrate.Applied)
-	return m.save(ctx, migration.Name, migration.Name)
+	return m.save(ctx, "applied")
 }
 
 // stopped records a step's failure, and says how to go on.
@@ -212,7 +212,7 @@ func (m *migrator) stopped(ctx context.Context, cause error) error {
 // begin records that the step may change something from now on.
 func (m *migrator) begin(ctx context.Context, status migrate.Status) error {
 	m.markBegun(status)
-	return m.save(ctx, m.migration.Name, m.message())
+	return m.save(ctx, m.message())
 }
 
 func (m *migrator) markBegun(status migrate.Status) {
@@ -224,11 +224,11 @@ func (m *migrator) markBegun(status migrate.Status) {
 // done records the step as done, in one commit with its entries.
 func (m *migrator) done(ctx context.Context, entries ...state.Entry) error {
 	m.ledger.Advance(m.migration, m.step().Checksum)
-	return m.save(ctx, m.migration.Name, m.message(), entries...)
+	return m.save(ctx, m.message(), entries...)
 }
 
 func (m *migrator) message() string {
-	return fmt.Sprintf("%s, step %d: %s", m.migration.Name, m.index+1, m.step())
+	return fmt.Sprintf("step %d, %s", m.index+1, m.step())
 }
 
 // described is the stack's description with the ledger as it is in memory.
@@ -238,8 +238,8 @@ func (m *migrator) described() store.Stack {
 	return described
 }
 
-func (m *migrator) save(ctx context.Context, migration, message string, entries ...state.Entry) error {
-	return m.commit(ctx, m.described(), migration, message, entries)
+func (m *migrator) save(ctx context.Context, message string, entries ...state.Entry) error {
+	return m.commit(ctx, m.described(), m.migration.Name, message, entries)
 }
 
 // commit leaves an update in the history for any entries, and at least one for each migration:

@@ -92,10 +92,10 @@ func (m *migrator) settleMove(ctx context.Context) (arrived bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("finding out whether the resources have moved: %w", err)
 	}
-	message := fmt.Sprintf("%s, step %d: the move did not happen", entry.Name, len(entry.Done)+1)
+	message := fmt.Sprintf("step %d, a move that did not happen", len(entry.Done)+1)
 	if arrived = removal != nil; arrived {
 		entry.Done = append(entry.Done, entry.Begun)
-		message = fmt.Sprintf("%s, step %d: move %s", entry.Name, len(entry.Done), diag.Count(len(s.stored.Leaving.Resources), "resource"))
+		message = fmt.Sprintf("step %d, move %s", len(entry.Done), diag.Count(len(s.stored.Leaving.Resources), "resource"))
 	}
 	entry.Status, entry.Begun = migrate.Started, ""
 	described := m.described()
@@ -145,7 +145,10 @@ func (m *migrator) update(ctx context.Context, step migrate.Update, steer func(*
 	}
 	options.conclude = func(_ *engine.Engine, _ *state.State, outcome engine.Outcome) error {
 		err := verdict(outcome, RunOptions{}, true)
-		if m.unknowable = err == nil && outcome.Writes; m.unknowable {
+		changes := outcome.Summary.Changes
+		if m.unknowable = changes[event.Create]+changes[event.Update]+changes[event.Replace] > 0 || outcome.Expected.Outputs().ContainsUnknown(); !m.unknowable {
+			m.current = outcome.Expected
+		} else if err == nil {
 			m.stack.workspace.inform("Any later steps depend on the results of this one, and are only listed.")
 		}
 		return err

@@ -208,12 +208,12 @@ func (s *Stack) Baseline(ctx context.Context, upTo *int64) (marked []string, err
 		if upTo != nil && *upTo != 0 && !slices.ContainsFunc(at.all, func(m *migrate.Migration) bool { return m.Number == *upTo }) {
 			return "", "", diag.Errorf(diag.Pos{}, "there is no migration %d", *upTo).WithHint("`corbel migrate status` lists them.")
 		}
-		name, message = "baseline", "baseline before every migration"
+		name, message = "baseline", "all are still to run"
 		for _, m := range at.all {
 			switch within := upTo == nil || m.Number <= *upTo; {
 			case within && !at.ledger.Find(m).Finished():
 				at.ledger.Finish(m, migrate.Baselined)
-				name, message, marked = m.Name, "baseline at "+m.Name, append(marked, m.Name)
+				name, message, marked = m.Name, "baseline", append(marked, m.Name)
 			case !within && at.ledger.Find(m).Finished():
 				return "", "", fmt.Errorf("the stack has had %s already, and a baseline cannot take that back", m.Name)
 			}
@@ -242,11 +242,11 @@ func (s *Stack) ResolveMigration(ctx context.Context, done bool) (step string, e
 		next := m.Steps[len(entry.Done)]
 		if step = fmt.Sprintf("step %d of %s (%s)", len(entry.Done)+1, m.Name, next); done {
 			at.ledger.Advance(m, next.Checksum)
-			return m.Name, step + " is declared done", nil
+			return m.Name, fmt.Sprintf("step %d is declared done", len(entry.Done)+1), nil
 		}
 		entry.Status = migrate.Failed
 		at.ledger.Put(entry)
-		return m.Name, step + " may run again", nil
+		return m.Name, fmt.Sprintf("step %d may run again", len(entry.Done)+1), nil
 	})
 	return step, err
 }

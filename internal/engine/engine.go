@@ -142,6 +142,8 @@ type Outcome struct {
 	Final bool
 	// Forecast is set by a preview.
 	Forecast *plan.Forecast
+	// Expected is the state that a preview expects its apply to leave.
+	Expected *state.State
 }
 
 // Preview works out what Apply would do, and changes nothing.

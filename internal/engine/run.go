@@ -199,7 +199,7 @@ func (r *run) conclude(began time.Time) Outcome {
 	if r.preview {
 		var problems diag.List
 		r.forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding, r.mayBeHidden)
-		if outcome.Forecast = r.forecast; r.healthy() {
+		if outcome.Forecast, outcome.Expected = r.forecast, r.state; r.healthy() {
 			problems = append(problems, r.unshownCasualties()...)
 		}
 		for _, problem := range slices.Concat(problems, r.judgePreview(outcome.Summary.Steps), r.rollbackWarnings(outcome.Summary.Steps)) {

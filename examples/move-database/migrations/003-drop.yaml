@@ -1,0 +1,4 @@
+description: Drop the old database.
+steps:
+  - config: {key: stage, remove: true}
+  - update: {mayDelete: [old]}
