@@ -26,15 +26,8 @@ type Target struct {
 
 // changesObjects is false for an update that changed nothing, or only the records.
 func (u Update) changesObjects() bool {
-	return u.pursuesGoal() && (u.Last > u.After || u.Result == InProgress)
+	return slices.Contains([]string{"update", "destroy", KindRollback}, u.Kind) && (u.Last > u.After || u.Result == InProgress)
 }
-
-func (u Update) pursuesGoal() bool {
-	return slices.Contains([]string{"update", "destroy", KindRollback}, u.Kind)
-}
-
-// reachedGoal is also true for an update that found nothing left to do after a failed one.
-func (u Update) reachedGoal() bool { return u.pursuesGoal() && u.Result == Succeeded }
 
 // FirstChange is the entry after which the update began to change things.
 func (u Update) FirstChange() store.Seq { return u.After + store.Seq(u.Readings) }

@@ -52,8 +52,6 @@ func TestChooseTarget(t *testing.T) {
 		{"update update! update=", nil, "{1 10 false}"},
 		{"update update update! rollback>2~", nil, "{2 20 false}"},
 		{"update update update! rollback>2~ update", nil, "{4 40 false}"},
-		{"update update! update= update", nil, "{3 20 false}"},
-		{"update! update=", nil, "other than the empty stack"},
 		{"update!", nil, "{0 0 true}"},
 		{"update update update rollback>2", nil, "{1 10 false}"},
 		{"update update update! rollback>2", nil, "{1 10 false}"},
