@@ -81,7 +81,10 @@ func (t *task) vetDisplacement() error {
 // supersedeVisibly is supersede for a step that does not itself say that an object is deleted.
 func (t *task) supersedeVisibly(next *state.Record) state.Entry {
 	entry := t.supersede(next)
-	for _, record := range entry.Put {
+	for _, record := range entry.Put[1:] {
+		if t.declaration != nil {
+			t.log.displaced[record.Key] = next.Key
+		}
 		delete(t.log.superseded, record.Key)
 	}
 	return entry
@@ -94,7 +97,9 @@ func (t *task) settleLookup() error {
 	if earlier != nil && !earlier.ID.Equal(t.goal.Get) {
 		earlier = nil
 	}
-	if earlier == nil && (t.goal.Get.IsUnknown() || t.goal.Inputs.ContainsUnknown() || t.via.config.ContainsUnknown() || t.awaitsChanges(t.needs)) {
+	// What becomes of a managed object depends on the ID, so a preview that can find that out does.
+	premature := earlier == nil && t.awaitsChanges(t.needs)
+	if earlier == nil && (t.goal.Get.IsUnknown() || t.goal.Inputs.ContainsUnknown() || t.via.config.ContainsUnknown() || (premature && t.existing() == nil)) {
 		return t.settleUnknown()
 	}
 	if err := t.via.ready(t.ctx); err != nil {
@@ -105,7 +110,9 @@ func (t *task) settleLookup() error {
 	var err error
 	if earlier != nil {
 		object = earlier.Object()
-	} else if object, err = t.fetch(t.goal.Get, t.next.Inputs); err != nil {
+	} else if object, err = t.fetch(t.goal.Get, t.next.Inputs); err != nil && premature && !isInterruption(err) {
+		return t.settleUnknown()
+	} else if err != nil {
 		return err
 	}
 	t.next.External, object.Inputs = true, t.next.Inputs
@@ -124,7 +131,7 @@ func (t *task) settleLookup() error {
 		}
 	}
 	if earlier != nil {
-		next.Created = earlier.Created
+		next.Created, next.Generation = earlier.Created, earlier.Generation
 	}
 	step := t.step(event.Read, t.withObject(next, *object))
 	if step.After, step.Reason = step.Next.Outputs, reason; t.prior != nil {

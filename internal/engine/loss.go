@@ -7,6 +7,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/value"
@@ -15,17 +16,23 @@ import (
 // This file finds the losses of objects that a preview would hide, and those that must not
 // happen because another resource has taken the object over.
 
-// casualty is a dependent that a previewed delete-first replacement cannot leave standing.
+// casualty is a dependent that a previewed delete-first replacement affects.
 type casualty struct {
 	record *state.Record
 	of     *event.Step
 }
 
-// unshownCasualties finds those that the preview nevertheless leaves as they are.
+// unshownCasualties finds those that the preview says nothing of, or leaves as they are though they cannot stay.
 func (r *run) unshownCasualties() (problems diag.List) {
 	for key, lost := range r.log.casualties {
 		if lost.of.DeleteFirst && !r.isCurrent(key) && !r.forecast.Loses(lost.record, lost.record.URN) {
 			problems = append(problems, r.declared[lost.of.URN].place(leftOut(lost.record)))
+		}
+	}
+	for _, user := range r.log.survivors {
+		// The forecast has warned of those that have a step.
+		if user.of.DeleteFirst && !user.of.Retained && r.forecast.Step(user.record.Key) == nil && r.log.superseded[user.record.Key] == 0 {
+			problems = append(problems, plan.StillInUse(user.of.URN, user.record.URN.Name()))
 		}
 	}
 	problems.Sort()
@@ -103,6 +110,11 @@ func (r *run) isSameObject(record, other *state.Record) (bool, error) {
 	return err == nil && len(proposal.Replace) == 0, about(record.URN, err)
 }
 
+// replacementOf finds the step of this run that made an object an old one, or returns nil.
+func (r *run) replacementOf(key state.Key) *event.Step {
+	return locked(r, func() *event.Step { return r.log.steps[stepKey{key: r.log.superseded[key]}] })
+}
+
 // spareInherited turns the deletion of each object that another resource has into forgetting it.
 func (r *run) spareInherited(removals map[state.Key]removal) error {
 	for key, gone := range removals {
@@ -111,7 +123,7 @@ func (r *run) spareInherited(removals map[state.Key]removal) error {
 			continue
 		}
 		// A preview keeps the old object of a delete-first replacement until the end, too.
-		replacement := locked(r, func() *event.Step { return r.log.steps[stepKey{key: r.log.superseded[key]}] })
+		replacement := r.replacementOf(key)
 		for _, other := range r.claimants(record, removals) {
 			if replacement != nil && replacement.DeleteFirst && other.URN == record.URN {
 				continue

@@ -75,7 +75,11 @@ func TestADeferredGetDeletesNothingUnshown(t *testing.T) {
 	id := s.cloud.idOf("db")
 	got := s.up(func(p *script) {
 		net := p.thing("net")
-		p.declare(program.Goal{Type: thingType, Name: "db", Custom: true, Get: value.String("shared"), Options: opts{DependsOn: urns(net)}})
+		shared := value.String("shared").MadeFrom(net.id())
+		if net.ID.IsUnknown() {
+			shared = net.id()
+		}
+		p.declare(program.Goal{Type: thingType, Name: "db", Custom: true, Get: shared})
 	})
 	s.wantAlive(id, got.fails("the preview did not show"))
 }

@@ -117,6 +117,9 @@ func (r *run) begin(op operation) (*state.Operation, error) {
 		} else {
 			current := r.state.Get(op.key())
 			intent.Record = &state.Record{Key: current.Key, URN: current.URN, Type: current.Type, PendingReplacement: op.awaitsReplacement}
+			if op.action == state.Updating { // if its outcome is lost, the object may have these edges too
+				intent.Record = withEdgesOf(intent.Record, r.linked(op.step.Next))
+			}
 		}
 		if r.repeated != nil && op.action == state.Creating {
 			return state.Entry{End: r.repeated.ID, Begin: []*state.Operation{intent}}

@@ -2,10 +2,12 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
@@ -93,7 +95,8 @@ func (r *run) linked(record *state.Record) *state.Record {
 		return target.URN
 	})
 	for _, followed := range append([]urn.URN{record.DeletedWith}, record.ReplaceWith...) {
-		if target := r.state.Live(followed); target != nil {
+		_, known := record.Follows[followed] // the object goes on following the one that it knew
+		if target := plan.Followed(record, r.state.Generations(followed)); target != nil && !known {
 			if record.Follows == nil {
 				record.Follows = map[urn.URN]int{}
 			}
@@ -101,6 +104,18 @@ func (r *run) linked(record *state.Record) *state.Record {
 		}
 	}
 	return record
+}
+
+// withEdgesOf returns a record that also depends on what another does.
+func withEdgesOf(record, other *state.Record) *state.Record {
+	record = record.Copy()
+	byProperty := map[string][]urn.URN{}
+	maps.Copy(byProperty, record.PropertyDependencies)
+	for property, dependencies := range other.PropertyDependencies {
+		byProperty[property] = slices.Concat(byProperty[property], dependencies)
+	}
+	record.Dependencies, record.PropertyDependencies = slices.Concat(record.Dependencies, other.Dependencies), byProperty
+	return record.Relinked(func(u urn.URN) urn.URN { return u })
 }
 
 // checkEdges refuses edges that lead nowhere, and those that would close a cycle with the
@@ -172,6 +187,11 @@ func (r *run) put(next *state.Record) state.Entry {
 func (r *run) supersede(next *state.Record) state.Entry {
 	entry := state.Entry{Put: []*state.Record{r.linked(next)}}
 	r.noteIdentity(next)
+	// After a rollback or a delete, an old object may have the number that this one would get.
+	taken := func(old *state.Record) bool { return old.Condemned && old.Generation == entry.Put[0].Generation }
+	for slices.ContainsFunc(r.state.Generations(r.recordedAs(next.Key, next.URN)), taken) {
+		entry.Put[0].Generation++
+	}
 	if old := r.state.Get(next.Key); old != nil && old.Custom && !old.PendingReplacement && !old.External {
 		released := r.Return.Releases(old)
 		old = old.Copy()

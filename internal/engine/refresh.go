@@ -312,6 +312,7 @@ func (r *run) readingEntry(reading reading) (entry state.Entry) {
 		next := current.Copy()
 		next.ID, next.Inputs, next.Outputs, next.Native = reading.now.ID, reading.now.Inputs, reading.now.Outputs, reading.now.Native
 		if doubt != nil && doubt.Action == state.Updating {
+			next = r.acyclic(withEdgesOf(next, r.state.PendingOn(next.Key).Record))
 			next.InitErrors = []string{"an update was interrupted"}
 		}
 		if !next.SameAs(current) {

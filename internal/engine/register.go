@@ -133,7 +133,7 @@ func (t *task) settle() error {
 	defer release()
 	err := locked(t.run, func() error {
 		t.prior = t.state.Get(t.key)
-		if t.doubts[t.key] != nil {
+		if expected := t.forecast.Step(t.key); t.doubts[t.key] != nil || (expected != nil && expected.Op == event.Skip) {
 			return errInDoubt
 		}
 		return t.checkEdges(t.declaration, t.prior, t.next)
@@ -197,7 +197,9 @@ func (t *task) admit(needs []urn.URN) (bool, error) {
 // leave ends the task with its record untouched.
 func (t *task) leave(how standing, op event.Op, reason string) {
 	t.mu.Lock()
-	t.standing, t.stale = how, true
+	if t.standing, t.stale = how, true; how == doubtful {
+		t.scope.Replaces(t.identities()...) // --replace has named a resource, which has to wait
+	}
 	t.mu.Unlock()
 	if op != "" && !t.passive() {
 		step := t.step(op, t.prior)

@@ -52,9 +52,12 @@ func (t *task) replace(decided decision) error {
 // clearTheWay deletes the old object of a delete-first replacement, after the dependents that
 // cannot outlive it.
 func (t *task) clearTheWay(step *event.Step, yields bool) error {
-	dependents, release := t.hold(func() []*state.Record { return t.state.Dependents(t.state.Get(t.key).URN) })
+	dependents, release := t.holdUsers()
 	defer release()
 	base := locked(t.run, func() *state.Record { return t.state.Get(t.key) })
+	if base.PendingReplacement { // it has gone ahead of another meanwhile
+		return nil
+	}
 	if yields && slices.ContainsFunc(dependents, plan.CreatesFirst) {
 		step.DeleteFirst = false
 		return nil
@@ -62,9 +65,19 @@ func (t *task) clearTheWay(step *event.Step, yields bool) error {
 	if t.touchesDoubt(base, dependents) {
 		return errInDoubt
 	}
-	removals, err := t.doom(step, base, dependents)
+	going := map[state.Key]bool{t.key: true}
+	removals, err := t.doom(step, base, dependents, going)
 	if err != nil || t.preview {
 		return err
+	}
+	for i, dependent := range dependents {
+		if going[dependent.Key] {
+			continue
+		}
+		if err := t.moveAway(dependent, going); err != nil {
+			return about(dependent.URN, err)
+		}
+		dependents[i] = locked(t.run, func() *state.Record { return t.state.Get(dependent.Key) })
 	}
 	own := *step
 	own.Op, own.Prior, own.Next = event.DeleteReplaced, base, nil
@@ -86,32 +99,40 @@ func (t *task) touchesDoubt(base *state.Record, dependents []*state.Record) bool
 	return false
 }
 
-// doom picks the dependents that go before base.
-func (t *task) doom(step *event.Step, base *state.Record, dependents []*state.Record) (map[state.Key]removal, error) {
-	removals, going := map[state.Key]removal{}, map[urn.URN]bool{base.URN: true}
-	doomed := func(u urn.URN) bool { return going[u] }
+// doom picks the dependents that go before base, and adds them to going.
+func (t *task) doom(step *event.Step, base *state.Record, dependents []*state.Record, going map[state.Key]bool) (map[state.Key]removal, error) {
+	for known := 0; known < len(going); {
+		known = len(going)
+		for _, dependent := range dependents {
+			doomed := t.usesAny(dependent, going)
+			if going[dependent.Key] || dependent.External || dependent.IsProvider() || !slices.ContainsFunc(dependent.Needs(), doomed) {
+				continue
+			}
+			if goes, err := t.goesFirst(dependent, doomed); err != nil {
+				return nil, about(dependent.URN, err)
+			} else if goes {
+				going[dependent.Key] = true
+			}
+		}
+	}
+	removals := map[state.Key]removal{}
 	var problems diag.List
 	var losses []*event.Step
 	for _, dependent := range dependents {
-		if !slices.ContainsFunc(dependent.Needs(), doomed) || dependent.External || dependent.IsProvider() {
+		if !dependent.HasObject() || dependent.External {
 			continue
 		}
-		if !dependent.HasObject() { // a component, or an object that went with another base
-			going[dependent.URN] = true
+		if !going[dependent.Key] {
+			if t.preview && slices.ContainsFunc(dependent.Needs(), t.usesAny(dependent, going)) {
+				t.mu.Lock()
+				t.log.survivors = append(t.log.survivors, casualty{dependent, step})
+				t.mu.Unlock()
+			}
 			continue
 		}
-		t.mu.Lock()
-		selected, current := t.scope.Selects(dependent.URN, dependent), t.isCurrent(dependent.Key)
-		t.mu.Unlock()
-		if current {
-			continue
-		}
-		goes, err := t.goesFirst(dependent, doomed)
+		selected := locked(t.run, func() bool { return t.scope.Selects(dependent.URN, dependent) }) ||
+			t.forecast.GoesEarly(dependent.Key) // its declaration, which is yet to come, may be what selects it
 		switch {
-		case err != nil:
-			return nil, about(dependent.URN, err)
-		case !goes:
-			continue
 		case t.preview:
 			t.mu.Lock()
 			t.log.casualties[dependent.Key] = casualty{dependent, step}
@@ -126,7 +147,6 @@ func (t *task) doom(step *event.Step, base *state.Record, dependents []*state.Re
 				Hint:    "Run without --skip-preview.",
 			})
 		}
-		going[dependent.URN] = going[dependent.URN] || !dependent.Condemned
 		removals[dependent.Key] = t.earlyRemoval(dependent, base)
 		if loss := *removals[dependent.Key].step; !dependent.Condemned {
 			if loss.Op == event.DeleteReplaced {
@@ -144,12 +164,17 @@ func (t *task) doom(step *event.Step, base *state.Record, dependents []*state.Re
 // goesFirst follows the forecast where that knows the dependent's fate. Otherwise it asks the
 // provider whether new values from the doomed resources would replace the dependent.
 func (t *task) goesFirst(dependent *state.Record, doomed func(urn.URN) bool) (bool, error) {
-	base, expected := t.forecast.Step(t.key), t.forecast.Step(dependent.Key)
+	key, current := t.previewedAs(dependent), locked(t.run, func() bool { return t.isCurrent(dependent.Key) })
+	base, expected := t.forecast.Step(t.key), t.forecast.Step(key)
 	switch {
+	case !dependent.HasObject(): // a component, or an object that went with another base, stands for what depends on it
+		return true, nil
+	case current, t.forecast.Misses(key):
+		return false, nil
+	case base != nil && base.Op == event.Replace && expected != nil && !expected.Uncertain:
+		return t.forecast.GoesEarly(key) && !t.hasNewObject(dependent), nil
 	case dependent.Condemned:
 		return true, nil
-	case base != nil && base.Op == event.Replace && expected != nil && !expected.Uncertain:
-		return t.forecast.GoesEarly(dependent.Key), nil
 	case plan.Follower(dependent, doomed):
 		return true, nil
 	}
@@ -162,6 +187,15 @@ func (t *task) goesFirst(dependent *state.Record, doomed func(urn.URN) bool) (bo
 	}
 	proposal, err := t.planFromRecord(dependent, inputs, dependent.IgnoreChanges)
 	return err == nil && len(plan.ReplacePaths(dependent, proposal, dependent.ReplaceOnChanges)) > 0, err
+}
+
+// hasNewObject reports whether this run has given a record its object, even if it then failed.
+func (r *run) hasNewObject(record *state.Record) bool {
+	return locked(r, func() bool {
+		return slices.ContainsFunc(r.state.Generations(record.URN), func(old *state.Record) bool {
+			return r.log.superseded[old.Key] == record.Key || r.log.displaced[old.Key] == record.Key
+		})
+	})
 }
 
 // decideWithoutPrior handles a provider's refusal to plan from an existing object. A preview
@@ -213,6 +247,5 @@ func (t *task) earlyRemoval(dependent, base *state.Record) removal {
 	if expected == nil || expected.Op != event.Delete {
 		step.Op, step.DeleteFirst = event.DeleteReplaced, true
 	}
-	step.Retained = step.Retained || (expected != nil && expected.Retained)
 	return removal{step: step, awaitsReplacement: true}
 }

@@ -123,7 +123,7 @@ func (t *task) decide() (decided decision, err error) {
 		if decided.inPlace, err = t.propose(existing, nil); err != nil {
 			return t.decideWithoutPrior(existing, err)
 		}
-		decided.cause.Paths = plan.ReplacePaths(existing, decided.inPlace, t.next.ReplaceOnChanges)
+		decided.cause.Paths = plan.ReplacePaths(existing, decided.inPlace, t.replacesOn(existing))
 		if decided.imported == nil {
 			decided.cause.Reason = t.forced()
 		}
@@ -136,6 +136,8 @@ func (t *task) decide() (decided decision, err error) {
 			return decided, err
 		}
 	}
+	// Whatever its cause, a new object is what --replace asks for.
+	locked(t.run, func() bool { return t.scope.Replaces(t.identities()...) })
 	decided.creation, err = t.propose(nil, decided.inPlace)
 	return decided, err
 }
@@ -151,9 +153,9 @@ func (t *task) forced() string {
 	if t.Return.Releases(prior) {
 		return "it has an imported object, which a rollback leaves as it is"
 	}
-	if plan.SameObject(t.earlier(), prior) { // its taint waits for the next update
+	if plan.SameObject(t.earlier(), prior) { // its taint waits for the next update, and its trigger is the target's
 		prior = prior.Copy()
-		prior.Taint = false
+		prior.Taint, prior.ReplacementTrigger = false, value.Null()
 	}
 	return plan.Forced(prior, t.linked(t.next), func(u urn.URN) bool {
 		followed := t.find(u)
@@ -308,6 +310,9 @@ func (t *task) creationStep(creation *providers.Plan) *event.Step {
 
 // create makes the object of a Create or Replace step.
 func (t *task) create(step *event.Step, creation *providers.Plan) error {
+	if err := t.clearLeftovers(step); err != nil {
+		return err
+	}
 	return t.change(step, state.Creating, providers.ApplyRequest{Plan: creation}, t.supersede)
 }
 

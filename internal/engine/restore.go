@@ -179,6 +179,21 @@ func (t *task) ignored(existing *state.Record) []value.Path {
 	})
 }
 
+// replacesOn lists the paths whose change forces a replacement. A rollback does not trade the very
+// object that it is after for a new one, where it need not.
+func (t *task) replacesOn(existing *state.Record) []value.Path {
+	if t.Return != nil && t.Return.Earlier(existing) != nil {
+		return nil
+	}
+	return t.next.ReplaceOnChanges
+}
+
+// stood reports whether a record is an old object that a rollback's target had, which is no more
+// to be deleted now than then, unless the rollback itself has replaced it. The caller holds the lock.
+func (r *run) stood(record *state.Record) bool {
+	return r.Return != nil && record.Condemned && r.Return.Earlier(record) != nil && r.log.superseded[record.Key] == 0
+}
+
 // retains reports whether an object stays when its record goes.
 func (r *run) retains(record *state.Record) bool {
 	return record.RetainOnDelete || r.Return.Releases(record)

@@ -198,7 +198,8 @@ func (r *run) conclude(began time.Time) Outcome {
 	r.warnOfIdleSelectors(outcome.Summary.Steps)
 	if r.preview {
 		var problems diag.List
-		r.forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding, r.mayBeHidden)
+		r.forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding, r.log.displaced, r.mayBeHidden)
+		r.forecast.Spared = r.log.spared
 		if outcome.Forecast, outcome.Expected = r.forecast, r.state; r.healthy() {
 			problems = append(problems, r.unshownCasualties()...)
 		}

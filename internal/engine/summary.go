@@ -17,8 +17,14 @@ type stepLog struct {
 	steps map[stepKey]*event.Step
 	// superseded leads from the old objects of this run's Replace steps to the new ones.
 	superseded map[state.Key]state.Key
+	// displaced does so for those that an existing object took the place of.
+	displaced  map[state.Key]state.Key
 	yielding   map[*event.Step]bool
 	casualties map[state.Key]casualty
+	// survivors outlive a delete-first replacement that they depend on.
+	survivors []casualty
+	// spared records are unwanted, and kept for the sake of others.
+	spared map[state.Key]bool
 	// doubted records had a call in this run whose outcome is unknown.
 	doubted map[state.Key]bool
 }
@@ -32,7 +38,8 @@ type stepKey struct {
 func newStepLog() stepLog {
 	return stepLog{
 		steps: map[stepKey]*event.Step{}, superseded: map[state.Key]state.Key{}, yielding: map[*event.Step]bool{},
-		casualties: map[state.Key]casualty{}, doubted: map[state.Key]bool{},
+		displaced: map[state.Key]state.Key{}, casualties: map[state.Key]casualty{},
+		spared: map[state.Key]bool{}, doubted: map[state.Key]bool{},
 	}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -26,7 +27,7 @@ type removal struct {
 func (r *run) removalStep(record *state.Record) *event.Step {
 	step := &event.Step{
 		Op: event.Delete, URN: record.URN, Type: record.Type, Parent: record.Parent, Prior: record, Before: record.Inputs,
-		HideDiffs: record.HideDiffs, Retained: r.retains(record) && record.HasObject() && !record.External,
+		HideDiffs: record.HideDiffs, Retained: (r.retains(record) || r.forecast.Retains(r.previewedAs(record))) && record.HasObject() && !record.External,
 	}
 	switch {
 	case record.Condemned:
@@ -42,16 +43,19 @@ func (r *run) removalStep(record *state.Record) *event.Step {
 	return step
 }
 
+// previewedAs is the key by which the forecast knows a record: the one that it had when the run began.
+func (r *run) previewedAs(record *state.Record) state.Key {
+	return locked(r, func() state.Key { return cmp.Or(r.log.superseded[record.Key], r.log.displaced[record.Key], record.Key) })
+}
+
 // removeUnwanted removes what the program no longer declares, and the old objects of replacements.
 func (r *run) removeUnwanted() {
 	r.blind = r.mayHideAnything()
 	hidden := func(record *state.Record) bool { return !record.Condemned && r.mayBeHidden(record.URN) }
 	unwanted := slices.DeleteFunc(r.state.Records(), func(record *state.Record) bool {
-		// An old object that a rollback's target still had is no more to be deleted now than then.
-		stood := r.Return != nil && record.Condemned && r.Return.Earlier(record) != nil && r.log.superseded[record.Key] == 0
-		return r.owners[record.Key] != nil || (hidden(record) && !r.preview) || stood || r.heldBack(record) != ""
+		return r.owners[record.Key] != nil || (hidden(record) && !r.preview) || r.stood(record) || r.heldBack(record) != ""
 	})
-	going, problems := plan.Removable(r.state, unwanted, r.scope, r.isCurrent)
+	going, problems := r.removable(unwanted)
 	if len(going) == 0 {
 		r.reportAll(problems)
 		return
@@ -84,9 +88,24 @@ func (r *run) removeUnwanted() {
 		err = r.tearDown(going, removals)
 	}
 	r.final = slices.ContainsFunc(going, func(record *state.Record) bool {
-		return record.HasObject() && !record.External && !removals[record.Key].step.Retained && r.state.Get(record.Key) == nil
+		mayBeGone := r.state.Get(record.Key) == nil || r.doubts[record.Key] != nil
+		return record.HasObject() && !record.External && !removals[record.Key].step.Retained && mayBeGone
 	})
 	r.fail(nil, err)
+}
+
+// removable narrows the unwanted records to those that may go. What a preview keeps, its apply
+// keeps too, though the object that needed it may have been deleted first.
+func (r *run) removable(unwanted []*state.Record) ([]*state.Record, diag.List) {
+	unwanted = slices.DeleteFunc(unwanted, func(record *state.Record) bool { return r.forecast != nil && r.forecast.Spared[r.previewedAs(record)] })
+	going, problems := plan.Removable(r.state, unwanted, r.scope, r.isCurrent)
+	for _, record := range unwanted {
+		r.log.spared[r.previewedAs(record)] = r.log.superseded[record.Key] == 0
+	}
+	for _, record := range going {
+		delete(r.log.spared, r.previewedAs(record))
+	}
+	return going, problems
 }
 
 // mayBeHidden reports whether the program may declare a resource once unknown values are known.
@@ -120,7 +139,7 @@ func (r *run) tearDown(records []*state.Record, removals map[state.Key]removal) 
 	if err != nil {
 		return err
 	}
-	order := plan.DeleteOrder(records, func(record *state.Record) bool { return removals[record.Key].step != nil })
+	order := deleteOrder(records, removals)
 	if !r.preview {
 		if err := r.inOrder(order, func(deletion *plan.Deletion) error {
 			// Providers stay to the end, since riders that they serve leave out of turn.
@@ -142,6 +161,18 @@ func (r *run) tearDown(records []*state.Record, removals map[state.Key]removal) 
 		}
 	}
 	return nil
+}
+
+func deleteOrder(records []*state.Record, removals map[state.Key]removal) []*plan.Deletion {
+	return plan.DeleteOrder(records, func(record *state.Record) plan.Fate {
+		switch step := removals[record.Key].step; {
+		case step == nil:
+			return plan.Left
+		case step.Retained || record.External:
+			return plan.Forgotten
+		}
+		return plan.Removed
+	})
 }
 
 // inOrder visits deletions concurrently, each after those that it waits for have succeeded.
@@ -193,6 +224,9 @@ func (r *run) remove(deletion *plan.Deletion, removals map[state.Key]removal) er
 		riders, riding.step.Reason = append(riders, riding), "it goes with "+rider.Record.DeletedWith.Name()
 		if (own.step.Retained || record.External) && rider.Record.HasObject() && !rider.Record.External {
 			riding.step.Retained, riding.step.Reason = true, riding.step.Reason+", which is not deleted"
+			if replacement := r.replacementOf(rider.Record.Key); replacement != nil {
+				replacement.Retained = true
+			}
 		}
 	}
 	all := append(slices.Clip(riders), own)

@@ -1,12 +1,10 @@
 package engine
 
 import (
-	"errors"
 	"slices"
 	"sync"
 
 	"github.com/corbel-iac/corbel/internal/plan"
-	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
 )
@@ -29,7 +27,7 @@ func (r *run) retreat() {
 		r.fail(nil, err)
 		return
 	}
-	order := plan.DeleteOrder(r.state.Records(), func(record *state.Record) bool { return removals[record.Key].step != nil })
+	order := deleteOrder(r.state.Records(), removals)
 	var blocked sync.Map
 	visit := func(deletion *plan.Deletion) (err error) {
 		_, waits := blocked.Load(deletion)
@@ -92,7 +90,6 @@ func (r *run) stepBack(deletion *plan.Deletion, removals map[state.Key]removal) 
 
 // updateBack gives an object its earlier inputs, if all that those name still exists.
 func (r *run) updateBack(key state.Key, earlier *state.Record) (bool, error) {
-	t := &task{run: r, goal: &program.Goal{Inputs: earlier.Inputs, Options: program.Options{Timeouts: earlier.Timeouts, Retry: earlier.Retry, HideDiffs: earlier.HideDiffs}}}
 	if slices.ContainsFunc(earlier.Needs(), func(u urn.URN) bool {
 		needed := r.Return.Target.Live(u)
 		return needed != nil && needed.Custom && !r.Return.Survives(needed)
@@ -101,26 +98,22 @@ func (r *run) updateBack(key state.Key, earlier *state.Record) (bool, error) {
 	}
 	// Names and options wait for the program. Until then, the edges of both times hold.
 	r.mu.Lock()
-	t.prior = r.state.Get(key)
-	t.next = t.prior.Copy()
-	t.next.Dependencies = slices.Concat(t.prior.Dependencies, earlier.Relinked(r.Return.Now).Dependencies)
-	t.next = r.acyclic(t.next)
+	prior := r.state.Get(key)
+	next := prior.Copy()
+	next.Dependencies = slices.Concat(prior.Dependencies, earlier.Relinked(r.Return.Now).Dependencies)
+	next = r.acyclic(next)
 	r.mu.Unlock()
-	t.next.Inputs, t.next.Sources, t.next.InitErrors = earlier.Inputs, nil, nil
-	t.next.IgnoreChanges, t.next.Follows = earlier.IgnoreChanges, t.prior.Follows
-	t.declaration = &declaration{urn: t.prior.URN, key: key}
-	t.goal.Type, t.goal.Parent = t.prior.Type, t.prior.Parent
-	var err error
-	if t.via, err = r.servingProvider(t.prior); err != nil || t.prior.Type != earlier.Type {
-		return false, err
+	if prior.Type != earlier.Type {
+		return false, nil
 	}
-	var decided decision
-	if decided.inPlace, err = t.propose(t.prior, nil); errors.Is(err, program.ErrStopped) {
-		return false, err
-	} else if err != nil || !decided.inPlace.Changed || len(plan.ReplacePaths(t.prior, decided.inPlace, earlier.ReplaceOnChanges)) > 0 {
-		return err == nil && !decided.inPlace.Changed, nil // the program's turn reports any refusal
+	next.Inputs, next.Sources, next.InitErrors, next.Follows = earlier.Inputs, nil, nil, prior.Follows
+	next.IgnoreChanges, next.HideDiffs = earlier.IgnoreChanges, earlier.HideDiffs
+	next.Timeouts, next.Retry = earlier.Timeouts, earlier.Retry
+	t, proposal, err := r.proposeOutOfTurn(prior, next)
+	if proposal == nil || !proposal.Changed {
+		return proposal != nil, err
 	}
-	if err := t.update(decided.inPlace); err != nil {
+	if err := t.update(proposal); err != nil {
 		return false, err
 	}
 	r.mu.Lock()

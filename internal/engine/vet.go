@@ -102,6 +102,9 @@ func (r *run) surprise(step *event.Step) (why string, loss bool) {
 	}
 	lossAllowed, confirmed := r.questions.answer(step.URN)
 	gives := slices.Contains([]event.Op{event.Replace, event.Delete, event.DeleteReplaced}, step.Op) && step.Prior.HasObject() && !step.Prior.External
+	if step.Op == event.DeleteReplaced && !step.DeleteFirst && r.forecast.Displaces(step.Prior.Key) {
+		gives = false // its delete is vetted when that comes
+	}
 	switch {
 	case gives && !lossAllowed && !r.forecast.Loses(step.Prior, step.URN):
 		return "it would now be deleted or replaced, which the preview did not show", true

@@ -20,9 +20,18 @@ type Deletion struct {
 	Riders  []*Deletion
 }
 
-// DeleteOrder arranges records so that each goes before those that it needs. Only records
-// for which carries is true take their deletedWith dependents with them.
-func DeleteOrder(records []*state.Record, carries func(*state.Record) bool) []*Deletion {
+// Fate is what a teardown does to a record's object.
+type Fate uint8
+
+// The fates.
+const (
+	Left Fate = iota
+	Forgotten
+	Removed
+)
+
+// DeleteOrder arranges records so that each goes before those that it needs.
+func DeleteOrder(records []*state.Record, fate func(*state.Record) Fate) []*Deletion {
 	all := make([]*Deletion, len(records))
 	for i, record := range records {
 		all[i] = &Deletion{Record: record}
@@ -40,12 +49,15 @@ func DeleteOrder(records []*state.Record, carries func(*state.Record) bool) []*D
 		}
 	}
 	freeDescendants(all, byURN)
-	ordered := linearize(all)
-	for _, deletion := range slices.Backward(ordered) {
-		if carrier := carrierOf(deletion); carrier != nil && carries(carrier.Record) && carries(deletion.Record) && !deletion.Record.IsProvider() {
-			deletion.Carrier = cmp.Or(carrier.Carrier, carrier)
+	if len(linearize(all)) < len(all) {
+		breakCycles(all, byURN)
+	}
+	for _, deletion := range slices.Backward(linearize(all)) {
+		if carrier := carrierOf(deletion, byURN); carrier != nil && fate(carrier.Record) != Left && fate(deletion.Record) != Left && !deletion.Record.IsProvider() {
+			board(deletion, cmp.Or(carrier.Carrier, carrier), fate)
 		}
 	}
+	ordered := linearize(all)
 	for _, deletion := range ordered {
 		if deletion.Carrier != nil {
 			deletion.Carrier.Riders = append(deletion.Carrier.Riders, deletion)
@@ -83,64 +95,118 @@ func freeDescendants(all []*Deletion, byURN map[urn.URN][]*Deletion) {
 	}
 }
 
-// carrierOf finds the object that a deletedWith object lies in. An old object lies in an old
-// one if there is any; a live one is never known to.
-func carrierOf(rider *Deletion) (carrier *Deletion) {
-	for _, needed := range rider.Frees {
-		switch {
-		case needed.Record.URN != rider.Record.DeletedWith:
-		case needed.Record.Condemned == rider.Record.Condemned:
-			return needed
-		case rider.Record.Condemned:
-			carrier = needed
+// carrierOf finds the object that a deletedWith object lies in. If there is any doubt about
+// that there is none, and the object gets a delete of its own.
+func carrierOf(rider *Deletion, byURN map[urn.URN][]*Deletion) *Deletion {
+	record := rider.Record
+	_, known := record.Follows[record.DeletedWith]
+	found := slices.DeleteFunc(slices.Clone(byURN[record.DeletedWith]), func(carrier *Deletion) bool {
+		if known {
+			return !liesIn(record, carrier.Record)
 		}
+		return carrier.Record.Condemned != record.Condemned
+	})
+	if len(found) != 1 || !slices.Contains(rider.Frees, found[0]) {
+		return nil
 	}
-	return carrier
+	return found[0]
 }
 
-// linearize sorts deletions topologically, sets Waits, and drops the edges of any cycle.
-func linearize(all []*Deletion) []*Deletion {
+// board lets a rider go with its carrier, which then goes before all that the rider needs.
+// Where one of those must itself go before the carrier, the rider gets a delete of its own.
+func board(rider, carrier *Deletion, fate func(*state.Record) Fate) {
+	var after []*Deletion
+	for _, needed := range rider.Frees {
+		switch {
+		case needed == carrier || needed.Carrier == carrier:
+		case !reaches(needed, carrier, map[*Deletion]bool{}):
+			after = append(after, needed)
+		case takesFrom(rider.Record, needed.Record) && fate(needed.Record) == Removed && fate(rider.Record) == Removed && fate(carrier.Record) == Removed:
+			return
+		}
+	}
+	rider.Carrier = carrier
+	for _, needed := range after {
+		if !slices.Contains(carrier.Frees, needed) {
+			carrier.Frees = append(carrier.Frees, needed)
+		}
+	}
+}
+
+// linearize sorts deletions topologically and sets Waits. It leaves out what a cycle holds up.
+func linearize(all []*Deletion) (ordered []*Deletion) {
 	waits := make(map[*Deletion]int, len(all))
 	for _, deletion := range all {
 		for _, freed := range deletion.Frees {
 			waits[freed]++
 		}
 	}
-	ordered, placed := make([]*Deletion, 0, len(all)), make(map[*Deletion]bool, len(all))
-	place := func(deletion *Deletion) { ordered, placed[deletion] = append(ordered, deletion), true }
 	for _, deletion := range all {
-		if waits[deletion] == 0 {
-			place(deletion)
+		if deletion.Waits = waits[deletion]; deletion.Waits == 0 {
+			ordered = append(ordered, deletion)
 		}
 	}
-	for next := 0; next < len(all); next++ {
-		if next == len(ordered) {
-			place(cycleBreaker(all, placed))
-		}
-		deletion := ordered[next]
-		deletion.Frees = slices.DeleteFunc(deletion.Frees, func(freed *Deletion) bool { return placed[freed] })
-		for _, freed := range deletion.Frees {
-			freed.Waits++
+	for next := 0; next < len(ordered); next++ {
+		for _, freed := range ordered[next].Frees {
 			if waits[freed]--; waits[freed] == 0 {
-				place(freed)
+				ordered = append(ordered, freed)
 			}
 		}
 	}
 	return ordered
 }
 
-// cycleBreaker picks the deletion to start with when all that remain wait for another.
-// Edges name resources, not generations, so an edge that a program reversed makes a cycle
-// through an old object. Nothing newer uses the oldest of those.
-func cycleBreaker(all []*Deletion, placed map[*Deletion]bool) *Deletion {
-	remaining := slices.DeleteFunc(slices.Clone(all), func(deletion *Deletion) bool { return placed[deletion] })
-	slices.SortFunc(remaining, func(a, b *Deletion) int { return cmp.Compare(a.Record.Key, b.Record.Key) })
-	for _, candidate := range remaining {
-		if candidate.Record.Condemned && reaches(candidate, candidate, map[*Deletion]bool{}) {
-			return candidate
+// breakCycles drops from each cycle the edge that is least likely to be real. Edges name resources,
+// not generations, so one that a program reversed makes a cycle through an old object.
+func breakCycles(all []*Deletion, byURN map[urn.URN][]*Deletion) {
+	sound := map[*Deletion]bool{}
+	for _, start := range all {
+		for cycle := findCycle(start, nil, sound); cycle != nil; cycle = findCycle(start, nil, sound) {
+			weight := func(i int) int { return likelihood(cycle[i].Record, cycle[i+1].Record, byURN[cycle[i+1].Record.URN]) }
+			weakest := 0
+			for i := range len(cycle) - 1 {
+				if weight(i) < weight(weakest) {
+					weakest = i
+				}
+			}
+			cycle[weakest].Frees = slices.DeleteFunc(cycle[weakest].Frees, func(freed *Deletion) bool { return freed == cycle[weakest+1] })
 		}
 	}
-	return remaining[0]
+}
+
+// findCycle returns a path that ends where it begins. sound gains the deletions that lead to none.
+func findCycle(from *Deletion, path []*Deletion, sound map[*Deletion]bool) []*Deletion {
+	if sound[from] {
+		return nil
+	} else if at := slices.Index(path, from); at >= 0 {
+		return append(path[at:], from)
+	}
+	for _, freed := range from.Frees {
+		if cycle := findCycle(freed, append(path, from), sound); cycle != nil {
+			return cycle
+		}
+	}
+	sound[from] = true
+	return nil
+}
+
+// likelihood ranks an edge by the evidence that user uses this very object.
+func likelihood(user, needed *state.Record, namesakes []*Deletion) int {
+	var generations []*state.Record
+	for _, namesake := range namesakes {
+		generations = append(generations, namesake.Record)
+	}
+	switch {
+	case holdsID(user, needed), liesIn(user, needed), user.Provider == needed.Ref():
+		return 4
+	case !MayUse(user, needed, generations), user.Provider.URN == needed.URN:
+		return 0
+	case user.Modified.Before(needed.Created):
+		return 1
+	case needed.Condemned && !user.Condemned:
+		return 2
+	}
+	return 3
 }
 
 func reaches(from, to *Deletion, seen map[*Deletion]bool) bool {

@@ -26,7 +26,7 @@ type Operation struct {
 	Action Action
 	Since  time.Time
 	// Record is, for a create, the record to be, without an ID or outputs.
-	// For other actions only its Key, URN and Type are set.
+	// For other actions only its Key, URN and Type are set, and for an update its new dependencies.
 	Record *Record
 }
 

@@ -73,6 +73,9 @@ func (w *wiring) rewire(node value.Value, at value.Path) value.Value {
 	if copied && source != nil && source.record.Custom {
 		output, _ := value.ParsePath(origin.Output)
 		w.accounted[source] = true
+		if w.namesLostObject(source, output, node, at) {
+			return source.outputs().at(output).MarkedLike(node).From(origin)
+		}
 		// In an undo, the same object gives the same output again.
 		if given := source.outputs(); given.renewed || !w.Undo {
 			if then, _ := given.then.At(output); then.Kind() != node.Kind() || then.Equal(node) {
@@ -87,6 +90,20 @@ func (w *wiring) rewire(node value.Value, at value.Path) value.Value {
 		return node.From(origin)
 	}
 	return node
+}
+
+// namesLostObject reports whether an input came from an old object of its source, which awaited
+// deletion in the target and has gone since, and would have to be sent again.
+func (w *wiring) namesLostObject(source *resource, output value.Path, node value.Value, at value.Path) bool {
+	if today := w.From.Live(w.Now(w.res.record.URN)); today != nil && today.HasObject() {
+		if has, _ := today.Inputs.At(at); has.Equal(node) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(w.Target.Generations(source.record.URN), func(old *state.Record) bool {
+		gave, _ := old.Outputs.With("id", old.ID).At(output)
+		return old.Condemned && !w.Survives(old) && gave.Equal(node)
+	})
 }
 
 // infer finds by their values the parts that came from a renewed resource.
