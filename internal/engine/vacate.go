@@ -75,7 +75,7 @@ func (r *run) usesAny(user *state.Record, going map[state.Key]bool) func(urn.URN
 // and otherwise those to whose values it goes back. One that is still in use stays.
 func (t *task) clearLeftovers(step *event.Step) error {
 	clashes := func(old *state.Record) bool {
-		return old.Condemned && (step.DeleteFirst || step.Op == event.Create || slices.ContainsFunc(step.ReplacePaths, func(path value.Path) bool {
+		return old.Condemned && (step.DeleteFirst || step.Op == event.Create || slices.ContainsFunc(replacingPaths(step), func(path value.Path) bool {
 			was, _ := old.Inputs.At(path)
 			return !was.IsNull() && len(value.ChangedAt(old.Inputs, step.Next.Inputs, path)) == 0
 		}))
@@ -106,6 +106,18 @@ func (t *task) clearLeftovers(step *event.Step) error {
 		}
 	}
 	return t.tearDown(going, removals)
+}
+
+// replacingPaths lists the changes of a replacement that may take a new object. A new provider is
+// not asked which those are.
+func replacingPaths(step *event.Step) (paths []value.Path) {
+	if step.Prior.Provider == step.Next.Provider {
+		return step.ReplacePaths
+	}
+	for _, field := range step.Next.Inputs.Fields() {
+		paths = append(paths, value.ChangedAt(step.Prior.Inputs, step.Next.Inputs, value.KeyPath(field.Key))...)
+	}
+	return paths
 }
 
 // idleWith lists an old object and what uses it, or nothing unless all of that may go now.

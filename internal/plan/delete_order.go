@@ -121,7 +121,7 @@ func board(rider, carrier *Deletion, fate func(*state.Record) Fate) {
 		case needed == carrier || needed.Carrier == carrier:
 		case !reaches(needed, carrier, map[*Deletion]bool{}):
 			after = append(after, needed)
-		case takesFrom(rider.Record, needed.Record) && fate(needed.Record) == Removed && fate(rider.Record) == Removed && fate(carrier.Record) == Removed:
+		case takesFrom(rider.Record, needed.Record) && fate(cmp.Or(needed.Carrier, needed).Record) == Removed && fate(rider.Record) == Removed && fate(carrier.Record) == Removed:
 			return
 		}
 	}

@@ -62,7 +62,7 @@ func (w *world) whyRefused(a *attempt, problem diag.Diagnostic) string {
 		return "an imported object would be replaced"
 	case len(a.Targets)+len(a.Excludes) > 0 && says("leaves out", "leaves as it is", "is not targeted", "whose record still depends", "outside this run's limits"):
 		return "the run's limits leave out something that it needs"
-	case a.undo && says("going back would replace") && (w.drifted || !a.back.converged || hasLostAnObject(a.back.state, a.before)):
+	case a.undo && says("going back would replace") && (w.drifted || !a.back.converged || w.isPastReturn(a)):
 		return "undoing an irreversible step would replace an object that the update left alone"
 	case a.back != nil && says("it was computed from"):
 		return "a rollback cannot compute an input again"
@@ -70,8 +70,12 @@ func (w *world) whyRefused(a *attempt, problem diag.Diagnostic) string {
 	return ""
 }
 
-func hasLostAnObject(then, now *state.State) bool {
-	return slices.ContainsFunc(then.Records(), func(record *state.Record) bool { return manages(record) && managing(now, record.ID.Text()) == nil })
+// isPastReturn reports whether an object of a rollback's target is gone, or a protected one has its place.
+func (w *world) isPastReturn(a *attempt) bool {
+	return slices.ContainsFunc(a.back.state.Records(), func(record *state.Record) bool {
+		id, today := record.ID.Text(), w.liveRecord(a.before, whoIs(record.URN))
+		return record.Custom && ((today != nil && today.Protect && today.ID.Text() != id) || (manages(record) && (w.objects[id] == nil || managing(a.before, id) == nil)))
+	})
 }
 
 // whyImpossible says why no engine could have avoided a refusal of the cloud, given the order
@@ -80,6 +84,8 @@ func (w *world) whyImpossible(a *attempt, refused *refusal) string {
 	if refused.rule == missing {
 		if o := w.objects[refused.other.id]; w.vanished[refused.other.id] || (o != nil && o.releasable) {
 			return "an object has gone behind the stack's back"
+		} else if a.back != nil && a.back.objects[refused.other.id].id == "" {
+			return "a rollback's target named an object that was gone even then"
 		}
 		return ""
 	}
