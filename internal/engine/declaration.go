@@ -95,7 +95,9 @@ func (r *run) declare(goal *program.Goal) (*declaration, error) {
 	var parentWas urn.URN
 	var handedDown []program.Transform
 	if parent := r.find(goal.Parent); parent != nil {
-		inherit(&goal.Options, parent.inherited)
+		if r.Return == nil { // a record has all that it inherited, and its parent may have gained more since
+			inherit(&goal.Options, parent.inherited)
+		}
 		goal.Parent, parentWas, handedDown = parent.urn, parent.was, parent.inherited.Transforms
 		d.urn = urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name)
 	}

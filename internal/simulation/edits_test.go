@@ -142,6 +142,8 @@ func (w *world) editValues(x *wish) {
 	}
 	if w.sometimes("names", 4) {
 		x.values["name"] = x.who + "-" + digit()
+	} else if former := fmt.Sprint("r", 1+w.random.IntN(w.wished)); w.wishOf(former) == nil && w.sometimes("names", 12) {
+		x.values["name"] = former + "-" + digit()
 	}
 	if w.sometimes("trigger", 6) {
 		x.values["trigger"] = digit()

@@ -122,6 +122,8 @@ func (w *world) whyNameIsTaken(a *attempt, refused *refusal, holder *state.Recor
 	switch {
 	case holder == nil:
 		return ""
+	case refused.subject.get("who") != refused.other.get("who"):
+		return "the name belongs to another resource, whose delete comes last"
 	case !holder.Condemned && (step == nil || !step.DeleteFirst):
 		return "a create-first replacement keeps its unique name"
 	case holder.Condemned && (len(a.before.Users(holder.URN)) > 0 || a.doubted || a.Targets != nil || a.Excludes != nil):
