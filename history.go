@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -172,7 +173,13 @@ func (s *Stack) ExportAfter(ctx context.Context, number int, showSecrets bool) (
 	if err != nil {
 		return nil, err
 	}
-	return s.export(past, showSecrets)
+	ledger := s.stored.Migrations
+	if slices.ContainsFunc(updates, func(u journal.Update) bool {
+		return u.Number > number && (u.Migration != "" || u.Kind == journal.KindImport)
+	}) {
+		ledger = nil // it describes a later state
+	}
+	return s.export(past, ledger, showSecrets)
 }
 
 // PruneOptions say which updates stay: those that Keep or Before spares, and always the latest.

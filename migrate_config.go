@@ -35,7 +35,7 @@ func keysOf(stale []staleSetting) string {
 }
 
 func (s *Stack) staleConfig(ledger *migrate.Ledger) (stale []staleSetting, err error) {
-	seen := migrate.ParsePosition(s.config.Migration())
+	seen := ledger.Seen(s.config.Migration())
 	if ledger.LatestSetting().Compare(seen) <= 0 {
 		return nil, nil
 	}
@@ -75,18 +75,21 @@ func (s *Stack) checkConfigCurrent(ledger *migrate.Ledger) error {
 
 func (m *migrator) catchUpConfig(stale []staleSetting) error {
 	s, latest := m.stack, m.ledger.LatestSetting()
-	if latest.Compare(migrate.ParsePosition(s.config.Migration())) <= 0 {
+	if latest.Compare(m.ledger.Seen(s.config.Migration())) <= 0 {
 		return nil
 	}
 	return m.editConfig(latest, func() (err error) {
 		for _, setting := range stale {
-			if err == nil && setting.set {
+			if setting.set {
 				err = s.setConfig(ConfigKey{Key: setting.key}, setting.value)
-			} else if err == nil {
+			} else {
 				_, err = s.config.Remove(setting.key, false)
 			}
+			if err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }
 

@@ -31,26 +31,26 @@ func (s *Stack) Export(ctx context.Context, showSecrets bool) ([]byte, error) {
 	} else if err != nil { // an export is how such a state gets repaired
 		s.workspace.report(diag.Warningf(diag.Pos{}, "%v", err))
 	}
-	return s.export(current, showSecrets)
+	return s.export(current, s.stored.Migrations, showSecrets)
 }
 
-func (s *Stack) export(current *state.State, showSecrets bool) ([]byte, error) {
+func (s *Stack) export(current *state.State, ledger json.RawMessage, showSecrets bool) ([]byte, error) {
 	key, err := s.workspace.keys.Key(s.stored.Secrets)
 	if err != nil {
 		return nil, err
 	}
 	described := export.Stack{ID: s.stored.ID, Project: s.Project(), Name: s.Name(), Tags: s.stored.Tags, Secrets: s.stored.Secrets}
 	codec := value.Codec{Cipher: key, Plaintext: showSecrets}
-	if described.Migrations, err = s.exportLedger(codec); err != nil {
+	if described.Migrations, err = s.exportLedger(ledger, codec); err != nil {
 		return nil, err
 	}
 	return export.Encode(current, described, codec, "v"+project.PulumiVersion)
 }
 
-// exportLedger is nil if the stack has no ledger, or one that knows nothing.
-func (s *Stack) exportLedger(to value.Codec) (json.RawMessage, error) {
-	ledger, err := migrate.Decode(s.stored.Migrations)
-	if err != nil || s.stored.Migrations == nil || ledger.NeedsBaseline {
+// exportLedger is nil for no ledger, or one that knows nothing.
+func (s *Stack) exportLedger(stored json.RawMessage, to value.Codec) (json.RawMessage, error) {
+	ledger, err := migrate.Decode(stored)
+	if err != nil || stored == nil || ledger.NeedsBaseline {
 		return nil, err
 	}
 	err = ledger.Recode(value.Codec{Cipher: secret.NewLazy(s.dataKey)}, to)

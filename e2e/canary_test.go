@@ -130,6 +130,13 @@ func TestS24ACanary(t *testing.T) {
 	each("state replace-provider random --yes", "org", "org get-default", "link-pulumi "+t.TempDir(), "config refresh --force",
 		"preview --event-log preview.jsonl", "up --yes --replace echo --event-log up.jsonl")
 
+	r.visit(0, "migrate new secrets")
+	r.write("migrations/001-secrets.yaml", `steps: [config: {key: copy, fromOutput: word}, config: {key: again, fromConfig: word}, update: ,
+  wait: {run: printenv CORBEL_OUTPUT_WORD}, run: printenv CORBEL_OUTPUTS; false]`)
+	each("migrate baseline 0", "migrate --dry-run")
+	r.visit(1, "migrate --yes").says("[secret]")
+	each("migrate status", "migrate resolve done", "migrate --yes", "stack export")
+
 	// Errors that quote it: a provider's, a provider's crash, a command's, a compiler's and the program's own.
 	fails := func(resource, says string) {
 		t.Helper()

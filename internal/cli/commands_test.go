@@ -31,6 +31,7 @@ func commandRows(cmd *cobra.Command, refused map[string]string) (rows string) {
 		instead, isRefused := refused[path]
 		switch {
 		case slices.Contains(ownCommands, path):
+			continue
 		case isRefused:
 			rows += fmt.Sprintf("| `%s` | refused | %s |\n", path, instead)
 		case len(below.Aliases) > 0:

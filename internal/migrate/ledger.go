@@ -78,9 +78,11 @@ func (p Position) Compare(other Position) int {
 
 func (p Position) String() string { return fmt.Sprintf("%d/%d", p.Migration, p.Step) }
 
-// ParsePosition reads what String writes. Anything else lies before every step.
-func ParsePosition(text string) (p Position) {
-	if _, err := fmt.Sscanf(text, "%d/%d", &p.Migration, &p.Step); err != nil {
+// Seen reads a position that String wrote into a config file. It is zero unless the stack has
+// come that far: the file may be another stack's, or newer than a state that was restored.
+func (l *Ledger) Seen(text string) (p Position) {
+	_, err := fmt.Sscanf(text, "%d/%d", &p.Migration, &p.Step)
+	if err != nil || !slices.ContainsFunc(l.Entries, func(e Entry) bool { return e.Number == p.Migration && (e.Finished() || len(e.Done) >= p.Step) }) {
 		return Position{}
 	}
 	return p

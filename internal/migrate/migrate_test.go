@@ -129,6 +129,11 @@ func TestOutstanding(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	for text, want := range map[string]Position{"10/1": {10, 1}, "20/1": {20, 1}, "20/2": {}, "30/1": {}, "": {}} {
+		if got := ledger.Seen(text); got != want {
+			t.Errorf("a config file at %q has seen %v", text, got)
+		}
+	}
 	for _, c := range []struct {
 		files files
 		want  []string
