@@ -19,6 +19,7 @@ type DriftOptions struct {
 	TargetDependents, ExcludeDependents bool
 	AcceptMissing                       bool
 	Parallel                            int
+	Timings                             *Timings
 }
 
 // Drift reads the stack's objects, and compares them with its state. It is the preview of a
@@ -37,6 +38,7 @@ func (s *Stack) Drift(ctx context.Context, options DriftOptions) (report *DriftR
 	_, err = s.run(ctx, event.KindRefresh, RunOptions{
 		Targets: options.Targets, Excludes: options.Excludes, TargetDependents: options.TargetDependents,
 		ExcludeDependents: options.ExcludeDependents, AcceptMissing: options.AcceptMissing, Parallel: options.Parallel, PreviewOnly: true,
+		Timings: options.Timings,
 		conclude: func(running *engine.Engine, current *state.State, outcome engine.Outcome) error {
 			report = drift.Judge(current, running.Selection, outcome.Summary, outcome.Problems)
 			report.Project, report.Stack = s.Project(), s.Name()

@@ -66,7 +66,7 @@ func (c *code) program(options RunOptions, problems diag.List) (program.Program,
 		return launched.Inline(options.Client, s.project.ProgramDir), nil
 	}
 	toolchain, err := c.toolchain()
-	return launched.New(toolchain, s.project.Dir), err
+	return launched.New(timedToolchain{toolchain, options.Timings}, s.project.Dir), err
 }
 
 func (c *code) toolchain() (runtimes.Toolchain, error) {

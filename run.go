@@ -77,6 +77,8 @@ type RunOptions struct {
 	// Abort, once closed, abandons the calls that a cancelled run is waiting for. Their
 	// outcome is recorded as unknown.
 	Abort <-chan struct{}
+	// Timings, if set, records where the run's time goes.
+	Timings *Timings
 
 	// git, if set, is finding out whether the checkout is dirty.
 	git *gitinfo.Status
@@ -161,7 +163,9 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	if err != nil {
 		return nil, err
 	}
+	unlocking := options.Timings.Phase("unlocking the key")
 	key, keyErr := s.dataKey()
+	unlocking.End()
 	runsProgram := kind == event.KindUpdate || options.RunProgram
 	settings, problems := s.runConfig(runsProgram, keyErr)
 	if problems.Err() != nil {
@@ -172,6 +176,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		options.PreviewOnly, key = true, nil
 	}
 	code := s.code(settings)
+	options.Timings.MaskWith(code.secrets.Mask)
 	packages := s.workspace.catalogWith(s.project, code)
 	defer func() { err = errors.Join(err, packages.Close(), code.Close()) }()
 	engineOptions := s.engineOptions(kind, settings, s.workspace.withStackReferences(packages), options)
@@ -210,7 +215,9 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 
 	if options.PreviewOnly {
 		if options.step == nil {
+			loading := options.Timings.Phase("loading the state")
 			held.current, err = s.peek(ctx, key != nil)
+			loading.End()
 		}
 		current := held.current
 		if err != nil {
@@ -231,10 +238,15 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	if options.step == nil {
 		// The lease covers the preview too, so that what is confirmed is what is applied.
 		var release func() error
-		if ctx, held, release, err = s.takeLease(ctx, string(kind), key); err != nil {
+		loading := options.Timings.Phase("loading the state")
+		ctx, held, release, err = s.takeLease(ctx, string(kind), key)
+		if loading.End(); err != nil {
 			return nil, err
 		}
-		defer func() { err = errors.Join(err, release()) }()
+		defer func() {
+			defer options.Timings.Phase("releasing the lease").End()
+			err = errors.Join(err, release())
+		}()
 	}
 	writer, current := held.writer, held.current
 	update, err := s.begin(ctx, running, kind, current, options)
@@ -281,7 +293,9 @@ func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *jour
 		if asks && !acts && (len(outcome.Doubts) > 0 || (update.Restores == nil && writer.Latest().Result != journal.Failed)) {
 			return outcome.Summary, verdict(outcome, options, true)
 		} else if asks && acts {
-			if confirmed, err := options.Confirm(ctx, outcome.Summary); err != nil || !confirmed {
+			asking := options.Timings.Phase("waiting for an answer")
+			confirmed, err := options.Confirm(ctx, outcome.Summary)
+			if asking.End(); err != nil || !confirmed {
 				return outcome.Summary, errors.Join(ErrDeclined, err)
 			}
 		}
@@ -310,6 +324,7 @@ func (s *Stack) apply(ctx context.Context, running *engine.Engine, writer *journ
 		return engine.Outcome{}, err
 	}
 	outcome := running.Apply(ctx, current, writer, forecast)
+	defer running.Timings.Phase("recording the update").End()
 	changes := map[string]int{}
 	for op, count := range outcome.Summary.Changes {
 		changes[string(op)] = count
@@ -407,7 +422,7 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 		Selection: options.selection(), Binding: options.binding(), Reconfirm: options.Reconfirm,
 		Parallel: options.Parallel, Refresh: refresh, AcceptMissing: options.AcceptMissing, RunProgram: options.RunProgram,
 		Calls: s.project.Calls, Opaque: opaque, RollsBack: rollsBack, ContinueOnError: options.ContinueOnError,
-		Events: w.emit, Secrets: &secret.Set{}, Abort: options.Abort,
+		Events: w.emit, Secrets: &secret.Set{}, Abort: options.Abort, Timings: options.Timings,
 	})
 }
 

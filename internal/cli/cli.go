@@ -15,6 +15,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/proc"
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/render"
+	"github.com/corbel-iac/corbel/internal/timing"
 )
 
 // The exit codes.
@@ -47,7 +48,11 @@ type app struct {
 	color, format              string
 	verbosity                  int
 	nonInteractive, yes, json  bool
-	showSecrets                bool
+	showSecrets, timed         bool
+
+	// timings is nil without --timings. opening lasts until the run begins.
+	timings *corbel.Timings
+	opening *timing.Timer
 }
 
 // Main runs the command that args spell, from the program's name on, and returns its exit

@@ -41,10 +41,12 @@ It exits with 0 if nothing differs, with 7 if something does, and with 1 if some
 	flags.BoolVar(&d.AcceptMissing, "accept-missing", false, "believe a provider that finds most of its resources gone")
 	flags.IntVarP(&d.Parallel, "parallel", "p", 0, "make at most `N` provider calls at once")
 	a.displayFlags(cmd)
+	a.timingsFlag(cmd)
 	return cmd
 }
 
 func (d *driftCheck) prepare(cmd *cobra.Command, _ []string) error {
+	d.startTimings()
 	err := errors.Join(d.settleFormat(cmd), needs(cmd, "target-dependents", "target"), needs(cmd, "exclude-dependents", "exclude"))
 	if d.Parallel < 0 {
 		err = errors.Join(err, usagef("--parallel cannot be negative"))
@@ -65,7 +67,11 @@ func (d *driftCheck) prepare(cmd *cobra.Command, _ []string) error {
 }
 
 func (d *driftCheck) check(ctx context.Context, s *corbel.Stack, _ []string) error {
+	d.Timings = d.timeRun()
 	report, err := s.Drift(ctx, d.DriftOptions)
+	if report == nil || !d.json {
+		defer d.showTimings()
+	}
 	switch {
 	case report == nil:
 		return err
@@ -73,7 +79,7 @@ func (d *driftCheck) check(ctx context.Context, s *corbel.Stack, _ []string) err
 		d.markdown.ShowDrift(report)
 		d.display.use(d.messageDisplay())
 	case d.json:
-		render.DriftJSON(report, d.renderOptions())
+		render.DriftJSON(report, d.timings.Report(), d.renderOptions())
 	default:
 		render.DriftText(report, d.renderOptions())
 	}

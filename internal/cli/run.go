@@ -105,8 +105,10 @@ func (r *run) command(operate operation, cmd *cobra.Command) *cobra.Command {
 			return err
 		}
 		r.running.Store(true)
+		r.Timings = r.timeRun()
 		_, err = operate(s, ctx, r.RunOptions)
 		r.running.Store(false)
+		r.showTimings()
 		if err != nil || !r.remove {
 			return err
 		}
@@ -155,6 +157,7 @@ func (r *run) addFlags(cmd *cobra.Command) {
 	r.addPlanFlags(cmd)
 
 	r.displayFlags(cmd)
+	r.timingsFlag(cmd)
 	flags.BoolVar(&r.look.Diff, "diff", false, "show every property in full")
 	flags.BoolVar(&r.look.ShowSames, "show-sames", false, "list unchanged resources")
 	flags.BoolVar(&r.look.ShowReads, "show-reads", false, "list resources that are only read")
@@ -166,6 +169,7 @@ func (r *run) addFlags(cmd *cobra.Command) {
 
 // prepare checks the flags before anything is opened, and starts the display.
 func (r *run) prepare(cmd *cobra.Command) (err error) {
+	r.startTimings()
 	r.settings, err = r.config.values()
 	err = errors.Join(err,
 		r.settleFormat(cmd),

@@ -14,6 +14,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/timing"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -38,7 +39,7 @@ func (t *task) caller() caller {
 }
 
 // validating runs work that needs no configuration, and so cannot reach what a rate is meant for.
-func (c caller) validating(work func() error) error { return c.once(false, work) }
+func (c caller) validating(work func() error) error { return c.once("validate", false, work) }
 
 func (c caller) validate(inputs value.Value) (validated providers.Validated, err error) {
 	err = c.validating(func() (err error) {
@@ -79,7 +80,7 @@ func (c caller) invoke(args value.Value) (value.Value, error) {
 // query makes a call that changes nothing.
 func query[T any](c caller, operation callpolicy.Operation, call func(context.Context) (T, error)) (result T, err error) {
 	err = c.retrying(func(tried *attempts) error {
-		err := c.once(true, func() (err error) {
+		err := c.once(string(operation), true, func() (err error) {
 			result, err = call(c.run.ctx)
 			return err
 		})
@@ -96,12 +97,13 @@ func query[T any](c caller, operation callpolicy.Operation, call func(context.Co
 }
 
 // once runs work, which calls the provider, when there is room for it.
-func (c caller) once(paced bool, work func() error) error {
+func (c caller) once(kind string, paced bool, work func() error) error {
 	leave, err := c.run.enter(c.target, paced)
 	if err != nil {
 		return err
 	}
 	defer leave()
+	defer c.run.Timings.Call(c.via.urn, kind, c.target.Resource).End()
 	if err = work(); err != nil && c.run.ctx.Err() != nil {
 		// Providers wrap a cancellation in errors of their own.
 		return program.ErrStopped
@@ -124,7 +126,9 @@ func (c caller) retrying(attempt func(*attempts) error) error {
 		if err := attempt(tried); !errors.Is(err, errAgain) {
 			return err
 		}
+		pause := c.run.Timings.Wait(timing.Retry, c.target.Resource)
 		c.run.sleep(tried.pause)
+		pause.End()
 	}
 }
 

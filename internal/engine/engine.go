@@ -18,6 +18,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/timing"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -81,6 +82,8 @@ type Options struct {
 	Rules func(step *event.Step, preview bool) diag.List
 
 	Events event.Sink
+	// Timings, if set, records where the time goes.
+	Timings *timing.Recorder
 	// Secrets collects what must be masked in text.
 	Secrets *secret.Set
 	// Abort, once closed, abandons the changing calls that cancelling a pass's context lets finish.
@@ -158,7 +161,10 @@ func (e *Engine) Apply(ctx context.Context, current *state.State, journal Journa
 }
 
 // Close ends every provider.
-func (e *Engine) Close() error { return e.pool.close() }
+func (e *Engine) Close() error {
+	defer e.Timings.Phase("closing providers").End()
+	return e.pool.close()
+}
 
 func (e *Engine) emit(happened event.Event) {
 	e.emitMu.Lock()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/timing"
 )
 
 // Clock is the time that retries and rate limits go by.
@@ -74,6 +75,7 @@ func (r *run) enter(target callpolicy.Target, paced bool) (leave func(), err err
 	var places, turns tickets
 	defer turns.giveBack()
 	var pacing []*gate
+	limited := r.Timings.Wait(timing.Limit, target.Resource)
 	for _, g := range r.gates {
 		if !g.Selects(target) {
 			continue
@@ -90,6 +92,10 @@ func (r *run) enter(target callpolicy.Target, paced bool) (leave func(), err err
 			r.sleep(g.earliest.Sub(r.Clock.Now()))
 		}
 	}
+	if len(places)+len(pacing) > 0 {
+		limited.End()
+	}
+	defer r.Timings.Wait(timing.Slot, target.Resource).End()
 	if places.take(r.going, r.slots); r.stopped() {
 		places.giveBack()
 		return nil, program.ErrStopped

@@ -43,6 +43,7 @@ func (r *run) Schema(ctx context.Context, asked program.PackageRef) (schema.Pack
 	if err != nil {
 		return nil, err
 	}
+	defer r.Timings.First("loading the schema of", asked.Name).End()
 	return pkg.Schema(ctx)
 }
 

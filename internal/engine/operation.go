@@ -13,6 +13,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/timing"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -45,7 +46,7 @@ func (r *run) perform(op *change) error {
 	if wait == nil {
 		return failure
 	}
-	unsaved := wait()
+	unsaved := r.awaitJournal(op.operation, wait)
 	ended := *op.step
 	if done != nil {
 		ended.Next = done.Next
@@ -98,6 +99,11 @@ func (r *run) attempt(op *change, leave func()) (wait func() error, done *event.
 	return wait, done, errReported
 }
 
+func (r *run) awaitJournal(op operation, wait func() error) error {
+	defer r.Timings.Wait(timing.Journal, op.step.URN).End()
+	return wait()
+}
+
 func placed(op operation, failure error) diag.List {
 	problems := diag.From(failure)
 	for i, problem := range problems {
@@ -129,7 +135,7 @@ func (r *run) begin(op operation) (*state.Operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = wait(); err == nil {
+	if err = r.awaitJournal(op, wait); err == nil {
 		err = r.journal.Check()
 	}
 	if err == nil && !r.stopped() {
@@ -167,11 +173,13 @@ func (r *run) apply(op operation) (*providers.Object, error) {
 		}()
 	}
 	began := r.Clock.Now()
+	name, timeout := op.request.Timeout()
+	call := r.Timings.Call(op.via.urn, name, op.step.URN)
 	object, err := op.via.Apply(ctx, op.request)
+	call.End()
 	if err != nil && ctx.Err() != nil {
 		return object, fmt.Errorf("the call was abandoned: %w", providers.ErrUnknownOutcome)
 	}
-	name, timeout := op.request.Timeout()
 	if err == nil || timeout <= 0 || r.Clock.Now().Sub(began) < timeout || errors.Is(err, providers.ErrUnknownOutcome) {
 		return object, err
 	}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/timing"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -20,6 +21,7 @@ type instance struct {
 	urn         urn.URN
 	pkg         providers.Package
 	envMappings map[string]string
+	timings     *timing.Recorder
 	// given is the configuration as it was asked for, and config as the provider validated it.
 	given, config value.Value
 
@@ -38,7 +40,10 @@ type instance struct {
 
 // ready configures the provider when it is first needed.
 func (i *instance) ready(ctx context.Context) error {
-	i.configured.Do(func() { i.configErr = i.Configure(ctx, i.config) })
+	i.configured.Do(func() {
+		defer i.timings.Provider("configuring", i.urn).End()
+		i.configErr = i.Configure(ctx, i.config)
+	})
 	return i.configErr
 }
 
@@ -50,13 +55,14 @@ type pool struct {
 
 // instanceFor starts a provider with the given configuration, unless one is running.
 func (e *Engine) instanceFor(ctx context.Context, pkg providers.Package, request providers.ConfigRequest, envMappings map[string]string) (*instance, error) {
-	wanted := &instance{urn: request.URN, pkg: pkg, envMappings: envMappings, given: request.Config, started: make(chan struct{})}
+	wanted := &instance{urn: request.URN, pkg: pkg, envMappings: envMappings, timings: e.Timings, given: request.Config, started: make(chan struct{})}
 	wanted.id.Store("")
 	if running := e.pool.add(wanted, e.latest.Load()); running != wanted {
 		<-running.started
 		return running, running.startErr
 	}
 	defer close(wanted.started)
+	defer e.Timings.Provider("starting", request.URN).End()
 	wanted.Provider, wanted.startErr = pkg.Start(ctx, providers.StartOptions{
 		Dir: e.Dir, Env: remapEnv(e.Env, envMappings), Verbose: e.Verbose, Log: e.relay,
 		Organization: e.Organization, Project: e.Project, Stack: e.Stack, Config: e.Config,

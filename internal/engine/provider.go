@@ -19,6 +19,7 @@ import (
 )
 
 func (r *run) load(asked program.PackageRef) (providers.Package, error) {
+	defer r.Timings.First("finding", asked.Name).End()
 	return r.Loader.Load(r.ctx, providers.Request{
 		Name: asked.Name, Version: asked.Version, DownloadURL: asked.DownloadURL, Plugin: asked.Plugin, Recorded: r.recorded[asked.Name],
 	})

@@ -168,6 +168,7 @@ func (r *run) conduct(surveys []*survey) error {
 					return
 				}
 				reading.now, reading.drift, reading.err = r.read(reading.prior, s.via)
+				r.Timings.Read(reading.prior.URN)
 			})
 		}
 	}

@@ -86,6 +86,7 @@ func (r *run) register(goal *program.Goal) *declaration {
 		return d
 	}
 	err = t.settle()
+	r.Timings.Settled(d.urn, t.next.Needs)
 	switch why, skipped := errors.AsType[skip](err); {
 	case skipped:
 		t.leave(failed, event.Skip, string(why))

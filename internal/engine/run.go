@@ -15,6 +15,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/timing"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -42,6 +43,8 @@ type run struct {
 	halt     func()
 	prepare  func()
 	finishUp func()
+	// starting lasts until the program's first goal.
+	starting *timing.Timer
 	// recorded holds, by package, what made the records that the run began with.
 	recorded map[string]providers.Implementation
 
@@ -123,6 +126,7 @@ func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journ
 }
 
 func (r *run) execute() Outcome {
+	defer r.Timings.Pass(r.preview, r.Parallel).End()
 	began := time.Now()
 	r.emit(event.Began{Time: began, Kind: r.shownKind(), Preview: r.preview, Project: r.Project, Stack: r.Stack, Config: r.Config})
 	if r.runsProgram() {
@@ -149,6 +153,9 @@ func (r *run) shownKind() event.Kind {
 }
 
 func (r *run) beforeProgram() {
+	r.starting.End()
+	defer r.Timings.Phase("catching up with the world").End()
+	defer r.Timings.Barrier()
 	r.investigate()
 	r.catchUp(r.Refresh && !r.passive())
 	if r.readings = locked(r, func() int { return r.entries }); r.Return != nil && r.healthy() {
@@ -179,12 +186,15 @@ func (r *run) afterProgram() {
 	}
 	// While anything is in doubt the program's picture is incomplete, so an update deletes nothing.
 	if (r.healthy() || r.removesDespiteSetbacks()) && (r.Kind == event.KindDestroy || (r.Kind == event.KindUpdate && len(r.doubts) == 0)) {
+		r.Timings.Barrier()
 		r.removeUnwanted()
 	}
 }
 
 func (r *run) runProgram() {
+	r.starting = r.Timings.Phase("starting the program")
 	err := r.Program.Run(r.ctx, r)
+	r.starting.End()
 	if err != nil && (!errors.Is(err, program.ErrStopped) || r.healthy()) {
 		r.fail(nil, fmt.Errorf("the program failed: %w", err))
 	}
@@ -226,6 +236,7 @@ func (r *run) conclude(began time.Time) Outcome {
 		outcome.Summary.Outcome = event.Failed
 	}
 	outcome.Problems, outcome.Summary.Duration = r.problems, time.Since(began)
+	defer r.Timings.Phase("showing the result").End()
 	r.emit(event.Ended{Time: time.Now(), Summary: outcome.Summary})
 	return outcome
 }

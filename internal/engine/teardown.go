@@ -146,6 +146,9 @@ func (r *run) tearDown(records []*state.Record, removals map[state.Key]removal) 
 			if deletion.Record.IsProvider() {
 				return nil
 			}
+			if !removals[deletion.Record.Key].awaitsReplacement { // or its time is its replacement's
+				defer r.Timings.Deleted(deletion.Record.URN, deletion.Record.Needs)
+			}
 			return r.remove(deletion, removals)
 		}); err != nil {
 			return err

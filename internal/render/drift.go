@@ -6,6 +6,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/drift"
 	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/timing"
 	"github.com/corbel-iac/corbel/internal/urn"
 )
 
@@ -61,6 +62,8 @@ type driftDocument struct {
 	Unchecked []driftEntry `json:"unchecked"`
 	Unchanged int          `json:"unchanged"`
 	Errors    []string     `json:"errors"`
+
+	Timings *timing.Report `json:"timings,omitempty"`
 }
 
 type driftEntry struct {
@@ -72,8 +75,8 @@ type driftEntry struct {
 	Reason  string       `json:"reason,omitempty"`
 }
 
-// DriftJSON prints a drift report as one document.
-func DriftJSON(report *drift.Report, o Options) {
+// DriftJSON prints a drift report as one document, with timings if they are not nil.
+func DriftJSON(report *drift.Report, timings *timing.Report, o Options) {
 	entries := func(notes []drift.Note) []driftEntry {
 		all := []driftEntry{}
 		for _, n := range notes {
@@ -84,6 +87,7 @@ func DriftJSON(report *drift.Report, o Options) {
 	document := driftDocument{
 		Version: 1, Project: report.Project, Stack: report.Stack, Complete: report.Complete(), Drifted: []driftEntry{},
 		Ignored: entries(report.Ignored), Unchecked: entries(report.Unchecked), Unchanged: report.Unchanged, Errors: []string{},
+		Timings: timings,
 	}
 	for _, s := range report.Drifted {
 		entry := driftEntry{URN: s.URN, Name: s.URN.Name(), Type: s.Type, Status: "gone"}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/timing"
 	"github.com/corbel-iac/corbel/internal/urn"
 )
 
@@ -20,6 +21,8 @@ type EngineEvent struct {
 	ResourcePre *stepEvent       `json:"resourcePreEvent,omitempty"`
 	ResOutputs  *stepEvent       `json:"resOutputsEvent,omitempty"`
 	ResOpFailed *failedEvent     `json:"resOpFailedEvent,omitempty"`
+
+	Timings *timing.Report `json:"timingsEvent,omitempty"`
 }
 
 type diagnosticEvent struct {
@@ -164,6 +167,7 @@ type previewDigest struct {
 
 	Result event.Outcome `json:"result"`
 	summaryExtras
+	Timings *timing.Report `json:"timings,omitempty"`
 }
 
 type previewStep struct {
