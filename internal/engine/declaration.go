@@ -95,16 +95,17 @@ func (r *run) declare(goal *program.Goal) (*declaration, error) {
 	var parentWas urn.URN
 	var handedDown []program.Transform
 	if parent := r.find(goal.Parent); parent != nil {
-		if r.Return == nil { // a record has all that it inherited, and its parent may have gained more since
-			inherit(&goal.Options, parent.inherited)
-		}
+		inherit(&goal.Options, parent.inherited)
 		goal.Parent, parentWas, handedDown = parent.urn, parent.was, parent.inherited.Transforms
 		d.urn = urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name)
 	}
 	d.urn = cmp.Or(goal.URN, d.urn)
 	d.inherited = program.Options{Protect: goal.Protect, RetainOnDelete: goal.RetainOnDelete, DeletedWith: goal.DeletedWith, Providers: goal.Providers}
+	if r.Return != nil { // each record has all that it inherited, and its parent may have gained more since
+		d.inherited = program.Options{}
+	}
 	d.inherited.Transforms = slices.Concat(goal.Transforms, handedDown)
-	if goal.Provider != "" {
+	if goal.Provider != "" && r.Return == nil {
 		d.inherited.Providers = map[string]urn.URN{}
 		maps.Copy(d.inherited.Providers, goal.Providers)
 		d.inherited.Providers[urn.Package(goal.Provider.Type())] = goal.Provider

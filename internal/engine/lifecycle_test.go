@@ -110,9 +110,9 @@ func TestProtect(t *testing.T) {
 	s := newStack(t)
 	guarded := func(protect *bool, zone string) func(*script) {
 		return func(p *script) {
-			p.thing("other", "zone", zone)
+			other := p.thing("other", "zone", zone)
 			group := p.declare(program.Goal{Type: "my:index:Group", Name: "group", Options: opts{Protect: protect}})
-			p.thing("db", opts{Parent: group.URN}, "zone", zone)
+			p.thing("db", opts{Parent: group.URN, DependsOn: urns(other)}, "zone", zone)
 		}
 	}
 	s.up(guarded(yes, "a")).ok()

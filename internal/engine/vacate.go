@@ -176,6 +176,9 @@ func (r *run) detached(record, wanted *state.Record, properties []string, going 
 		return nil
 	}
 	wanted, next := r.linked(wanted), record.Relinked(func(u urn.URN) urn.URN { return u })
+	for path, origin := range wanted.Sources {
+		wanted.Inputs = r.filledIn(wanted.Inputs, path, origin)
+	}
 	unready := func(u urn.URN) bool {
 		source := r.state.Live(u)
 		exists := source != nil && !going[source.Key] && (r.isCurrent(source.Key) || plan.Stays(r.forecast.Step(source.Key)))
@@ -199,6 +202,21 @@ func (r *run) detached(record, wanted *state.Record, properties []string, going 
 		}
 	}
 	return next
+}
+
+// filledIn gives an input that the preview did not know the output that it copies, if the run has
+// settled that by now. The caller holds the lock.
+func (r *run) filledIn(inputs value.Value, property string, origin value.Origin) value.Value {
+	source := r.state.Live(origin.Resource)
+	unknown, found := inputs.Lookup(property)
+	output, err := value.ParsePath(origin.Output)
+	if !found || !unknown.IsUnknown() || err != nil || source == nil || !source.Custom || !r.isCurrent(source.Key) {
+		return inputs
+	}
+	if known, found := source.Outputs.With("id", source.ID).At(output); found {
+		return inputs.With(property, known.SecretIf(unknown.IsSecret()))
+	}
+	return inputs
 }
 
 // proposeOutOfTurn plans the update of a record that the program has not declared yet. It returns

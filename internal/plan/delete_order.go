@@ -118,7 +118,7 @@ func board(rider, carrier *Deletion, fate func(*state.Record) Fate) {
 	var after []*Deletion
 	for _, needed := range rider.Frees {
 		switch {
-		case needed == carrier || needed.Carrier == carrier:
+		case needed == carrier || needed.Carrier == carrier || (needed.Record.URN == rider.Record.DeletedWith && !holdsID(rider.Record, needed.Record)):
 		case !reaches(needed, carrier, map[*Deletion]bool{}):
 			after = append(after, needed)
 		case takesFrom(rider.Record, needed.Record) && fate(cmp.Or(needed.Carrier, needed).Record) == Removed && fate(rider.Record) == Removed && fate(carrier.Record) == Removed:
