@@ -97,9 +97,10 @@ func (t *task) settleLookup() error {
 	if earlier != nil && !earlier.ID.Equal(t.goal.Get) {
 		earlier = nil
 	}
-	// What becomes of a managed object depends on the ID, so a preview that can find that out does.
+	// What becomes of the recorded object and its followers depends on the ID, so a preview that can find that out does.
 	premature := earlier == nil && t.awaitsChanges(t.needs)
-	if earlier == nil && (t.goal.Get.IsUnknown() || t.goal.Inputs.ContainsUnknown() || t.via.config.ContainsUnknown() || (premature && t.existing() == nil)) {
+	unchanged := func(id value.Value) bool { return t.prior == nil || (t.prior.External && t.prior.ID.Equal(id)) }
+	if earlier == nil && (t.goal.Get.IsUnknown() || t.goal.Inputs.ContainsUnknown() || t.via.config.ContainsUnknown() || (premature && unchanged(t.goal.Get))) {
 		return t.settleUnknown()
 	}
 	if err := t.via.ready(t.ctx); err != nil {
@@ -110,7 +111,7 @@ func (t *task) settleLookup() error {
 	var err error
 	if earlier != nil {
 		object = earlier.Object()
-	} else if object, err = t.fetch(t.goal.Get, t.next.Inputs); err != nil && premature && !isInterruption(err) {
+	} else if object, err = t.fetch(t.goal.Get, t.next.Inputs); premature && !isInterruption(err) && (err != nil || unchanged(object.ID)) {
 		return t.settleUnknown()
 	} else if err != nil {
 		return err

@@ -226,3 +226,34 @@ func TestARollbackHandsDownNoOptionThatAChildDidNotHave(t *testing.T) {
 		t.Error("the child would be forgotten with an object that it is not in")
 	}
 }
+
+func TestAGetThatWaitsForChangesShowsWhatFollowsItsNewObject(t *testing.T) {
+	s := newStack(t)
+	s.existing("one")
+	s.existing("two")
+	declare := func(id string, size int) func(*script) {
+		return func(p *script) {
+			p.thing("follower", opts{ReplaceWith: urns(p.get("leader", "things/"+id, opts{DependsOn: urns(p.thing("net", "size", size))}))})
+		}
+	}
+	s.up(declare("one", 1)).ok()
+	s.up(declare("two", 2)).ok().changes("update net", "create follower", "delete follower")
+	s.up(declare("two", 3)).ok().previews("update net", "read leader")
+}
+
+func TestADependentOutsideTheLimitsStopsADeleteFirstReplacementInItsPreview(t *testing.T) {
+	s := newStack(t).likeTerraform()
+	s.up(func(p *script) { p.thing("mount", opts{DeleteBeforeReplace: no}, "on", p.thing("base").id()) }).ok()
+	s.up(func(p *script) { p.thing("base", "zone", 2) }, flags{Selection: targets("base").Selection, previewOnly: true}).
+		fails("would first delete mount")
+}
+
+func TestAnUndoNamesNoObjectThatADeleteInDoubtHasTaken(t *testing.T) {
+	s := newStack(t).likeTerraform()
+	s.up(func(p *script) { p.thing("user", "about", p.thing("base").id()) }).ok()
+	then := s.now()
+	s.cloud.after = failing("delete base", providers.ErrUnknownOutcome)
+	s.up(func(p *script) { p.thing("user"); p.thing("base", "zone", 2) }).fails("in doubt")
+	s.cloud.after = nil
+	s.rollback(then, true).ok().changes("create base", "update user")
+}

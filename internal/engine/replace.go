@@ -59,8 +59,10 @@ func (t *task) clearTheWay(step *event.Step, yields bool) error {
 		return nil
 	}
 	if yields && slices.ContainsFunc(dependents, plan.CreatesFirst) {
-		step.DeleteFirst = false
-		return nil
+		// The forecast goes by the program's options, and may yet have it delete first.
+		if step.DeleteFirst = false; !t.preview {
+			return nil
+		}
 	}
 	if t.touchesDoubt(base, dependents) {
 		return errInDoubt

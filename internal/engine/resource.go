@@ -83,6 +83,9 @@ func (t *task) settleUnknown() error {
 		op = event.Import
 	}
 	next.ID, next.Inputs, next.Outputs, t.changed = value.Unknown(), t.goal.Inputs.WithoutOrigins(), value.Unknown(), true
+	if t.prior != nil {
+		next.Generation = t.prior.Generation
+	}
 	step := t.step(op, next)
 	step.Reason = "what it needs is known only after apply"
 	if op == event.Update && t.existing() != nil {

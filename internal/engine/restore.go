@@ -33,7 +33,8 @@ func (r *run) revive() {
 		entry := state.Entry{Put: []*state.Record{r.acyclic(revived)}}
 		step := &event.Step{Op: event.Restore, URN: earlier.URN, Type: old.Type, Parent: earlier.Parent, Next: entry.Put[0], Reason: "its earlier object still exists"}
 		if newer != nil {
-			// The resource keeps its key, and the two objects trade places.
+			// The resource keeps its key and its former names, and the two objects trade places.
+			entry.Put[0].Aliases = newer.Aliases
 			if entry.Put[0].Key = newer.Key; newer.PendingReplacement || newer.External {
 				entry.Remove = []state.Key{old.Key}
 			} else {

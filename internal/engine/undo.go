@@ -88,11 +88,17 @@ func (r *run) stepBack(deletion *plan.Deletion, removals map[state.Key]removal) 
 	return r.updateBack(record.Key, earlier)
 }
 
+// stillHas reports whether the object of a target's record is there, as far as this run has read.
+func (r *run) stillHas(earlier *state.Record) bool {
+	records := locked(r, func() []*state.Record { return r.state.Generations(r.Return.Now(earlier.URN)) })
+	return slices.ContainsFunc(records, func(record *state.Record) bool { return plan.SameObject(earlier, record) })
+}
+
 // updateBack gives an object its earlier inputs, if all that those name still exists.
 func (r *run) updateBack(key state.Key, earlier *state.Record) (bool, error) {
 	if slices.ContainsFunc(earlier.Needs(), func(u urn.URN) bool {
 		needed := r.Return.Target.Live(u)
-		return needed != nil && needed.Custom && !r.Return.Survives(needed)
+		return needed != nil && needed.Custom && !r.stillHas(needed)
 	}) {
 		return false, nil
 	}

@@ -71,11 +71,12 @@ func (r *run) usesAny(user *state.Record, going map[state.Key]bool) func(urn.URN
 }
 
 // clearLeftovers deletes, before a create, the resource's old objects from earlier runs that the
-// new one may not be able to exist with: all of them if the resource deletes first or has no object,
-// and otherwise those to whose values it goes back. One that is still in use stays.
+// new one may not be able to exist with: all of them if the resource deletes first, has no object or
+// changes its provider, and otherwise those to whose values it goes back. One that is still in use stays.
 func (t *task) clearLeftovers(step *event.Step) error {
 	clashes := func(old *state.Record) bool {
-		return old.Condemned && (step.DeleteFirst || step.Op == event.Create || slices.ContainsFunc(replacingPaths(step), func(path value.Path) bool {
+		moves := step.Op == event.Create || step.Prior.Provider != step.Next.Provider
+		return old.Condemned && (moves || step.DeleteFirst || slices.ContainsFunc(step.ReplacePaths, func(path value.Path) bool {
 			was, _ := old.Inputs.At(path)
 			return !was.IsNull() && len(value.ChangedAt(old.Inputs, step.Next.Inputs, path)) == 0
 		}))
@@ -106,18 +107,6 @@ func (t *task) clearLeftovers(step *event.Step) error {
 		}
 	}
 	return t.tearDown(going, removals)
-}
-
-// replacingPaths lists the changes of a replacement that may take a new object. A new provider is
-// not asked which those are.
-func replacingPaths(step *event.Step) (paths []value.Path) {
-	if step.Prior.Provider == step.Next.Provider {
-		return step.ReplacePaths
-	}
-	for _, field := range step.Next.Inputs.Fields() {
-		paths = append(paths, value.ChangedAt(step.Prior.Inputs, step.Next.Inputs, value.KeyPath(field.Key))...)
-	}
-	return paths
 }
 
 // idleWith lists an old object and what uses it, or nothing unless all of that may go now.

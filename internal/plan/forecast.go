@@ -301,6 +301,9 @@ func (f *Forecast) Misses(key state.Key) bool { return f != nil && f.missing[key
 // one that might be. as is the URN that the program gives the resource.
 func (f *Forecast) Loses(record *state.Record, as urn.URN) bool {
 	step := f.Step(record.Key)
+	if f != nil && f.imports[as] != nil && f.declared[as] != nil && SameObject(f.declared[as].Prior, record) {
+		step = f.declared[as] // a preview makes up the key of an object that is taken over
+	}
 	return f.GoesEarly(record.Key) || (step != nil && slices.Contains([]event.Op{event.Delete, event.DeleteReplaced, event.Replace}, step.Op)) ||
 		(f != nil && f.condemned[generation{as, record.Generation}])
 }

@@ -52,6 +52,8 @@ func (w *world) whyRefused(a *attempt, problem diag.Diagnostic) string {
 		return "a create is in doubt"
 	case says("no object has the ID"):
 		return "the object to import or read is not in the account"
+	case says("the preview did not show") && a.warned(problem.URN, "does not find it"):
+		return "a resource left its provider before that one's new account was read"
 	case a.applied.Summary != nil && !a.skipPreview:
 		return "" // the other refusals come before any change
 	case says("protected") && (isProtected(a.before) || (a.back != nil && isProtected(a.back.state))):
@@ -114,7 +116,11 @@ func (w *world) whyImpossible(a *attempt, refused *refusal) string {
 
 // isOutOfReach reports whether an object is, or is in, one that the stack has let go of.
 func (w *world) isOutOfReach(o *object) bool {
-	return o != nil && (o.released || w.isOutOfReach(w.objects[o.get("in")]))
+	if o == nil {
+		return false
+	}
+	x := w.wishOf(o.get("who"))
+	return (o.released || (x != nil && x.values["get"] == o.id) || w.isOutOfReach(w.objects[o.get("in")]))
 }
 
 func (w *world) whyNameIsTaken(a *attempt, refused *refusal, holder *state.Record) string {
