@@ -24,9 +24,10 @@ type casualty struct {
 
 // unshownCasualties finds those that the preview says nothing of, or leaves as they are though they cannot stay.
 func (r *run) unshownCasualties() (problems diag.List) {
-	for key, lost := range r.log.casualties {
-		if lost.of.DeleteFirst && !r.isCurrent(key) && !r.forecast.Loses(lost.record, lost.record.URN) {
-			problems = append(problems, r.declared[lost.of.URN].place(leftOut(lost.record)))
+	for key, losses := range r.log.casualties {
+		at := slices.IndexFunc(losses, func(lost casualty) bool { return lost.of.DeleteFirst })
+		if at >= 0 && !r.isCurrent(key) && !r.forecast.Loses(losses[at].record, losses[at].record.URN) {
+			problems = append(problems, r.declared[losses[at].of.URN].place(leftOut(losses[at].record)))
 		}
 	}
 	for _, user := range r.log.survivors {

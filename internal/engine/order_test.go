@@ -257,3 +257,17 @@ func TestAnUndoNamesNoObjectThatADeleteInDoubtHasTaken(t *testing.T) {
 	s.cloud.after = nil
 	s.rollback(then, true).ok().changes("create base", "update user")
 }
+
+func TestADeleteFirstDependentOfACreateFirstOneTakesNothingOutsideTheLimits(t *testing.T) {
+	s := newStack(t).likeTerraform()
+	declare := func(zone int) func(*script) {
+		return func(p *script) {
+			base := p.thing("base", "zone", zone)
+			p.thing("keeper", opts{DeleteBeforeReplace: no, DependsOn: urns(base)})
+			box := p.thing("box", opts{DeleteBeforeReplace: yes}, "on", base.id())
+			p.thing("item", opts{DeletedWith: box.URN}, "in", box.id())
+		}
+	}
+	s.up(declare(1)).ok()
+	s.up(declare(2), targets("base", "box")).fails("would first delete item").changes()
+}

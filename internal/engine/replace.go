@@ -34,7 +34,9 @@ func (t *task) replace(decided decision) error {
 	}
 	// A preview leaves dependents to its forecast, which knows only those that the run reaches.
 	inspect := !t.preview || locked(t.run, func() bool {
-		return (t.scope.Limited() || len(t.doubts) > 0) && t.log.casualties[t.key].record == nil
+		// What goes before a replacement that is sure to delete first has been inspected with it.
+		covered := slices.ContainsFunc(t.log.casualties[t.key], func(lost casualty) bool { return !t.log.yielding[lost.of] })
+		return (t.scope.Limited() || len(t.doubts) > 0) && !covered
 	})
 	if t.preview && yields {
 		t.mu.Lock()
@@ -129,6 +131,8 @@ func (t *task) doom(step *event.Step, base *state.Record, dependents []*state.Re
 				t.mu.Lock()
 				t.log.survivors = append(t.log.survivors, casualty{dependent, step})
 				t.mu.Unlock()
+			} else if !t.preview && !step.Retained && t.wouldGoUnseen(dependent, going) {
+				problems = append(problems, leftOut(dependent))
 			}
 			continue
 		}
@@ -137,7 +141,7 @@ func (t *task) doom(step *event.Step, base *state.Record, dependents []*state.Re
 		switch {
 		case t.preview:
 			t.mu.Lock()
-			t.log.casualties[dependent.Key] = casualty{dependent, step}
+			t.log.casualties[dependent.Key] = append(t.log.casualties[dependent.Key], casualty{dependent, step})
 			t.mu.Unlock()
 		case !selected:
 			problems = append(problems, leftOut(dependent))
@@ -161,6 +165,14 @@ func (t *task) doom(step *event.Step, base *state.Record, dependents []*state.Re
 		return nil, problems
 	}
 	return removals, t.vet(losses...)
+}
+
+// wouldGoUnseen reports whether a dependent that is to stay lies in an object that is going.
+func (r *run) wouldGoUnseen(dependent *state.Record, going map[state.Key]bool) bool {
+	expected := r.forecast.Step(r.previewedAs(dependent))
+	freed := expected != nil && expected.Next != nil && expected.Next.DeletedWith == ""
+	return !freed && !r.forecast.Misses(dependent.Key) && r.usesAny(dependent, going)(dependent.DeletedWith) &&
+		!locked(r, func() bool { return r.isCurrent(dependent.Key) })
 }
 
 // goesFirst follows the forecast where that knows the dependent's fate. Otherwise it asks the

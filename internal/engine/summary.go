@@ -20,7 +20,7 @@ type stepLog struct {
 	// displaced does so for those that an existing object took the place of.
 	displaced  map[state.Key]state.Key
 	yielding   map[*event.Step]bool
-	casualties map[state.Key]casualty
+	casualties map[state.Key][]casualty
 	// survivors outlive a delete-first replacement that they depend on.
 	survivors []casualty
 	// spared records are unwanted, and kept for the sake of others.
@@ -38,7 +38,7 @@ type stepKey struct {
 func newStepLog() stepLog {
 	return stepLog{
 		steps: map[stepKey]*event.Step{}, superseded: map[state.Key]state.Key{}, yielding: map[*event.Step]bool{},
-		displaced: map[state.Key]state.Key{}, casualties: map[state.Key]casualty{},
+		displaced: map[state.Key]state.Key{}, casualties: map[state.Key][]casualty{},
 		spared: map[state.Key]bool{}, doubted: map[state.Key]bool{},
 	}
 }
