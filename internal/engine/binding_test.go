@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -188,4 +189,24 @@ func TestRulesComeBeforeEveryChange(t *testing.T) {
 		s.up(func(*script) {}, how).fails("db: never delete").changes()
 		s.destroy(how).fails("db: never delete").changes()
 	})
+}
+
+func TestAnApplyAsksAgainOnlyWhereSomethingHasChanged(t *testing.T) {
+	program := func(size int) func(*script) {
+		return func(p *script) {
+			middle := p.thing("middle", opts{DependsOn: urns(p.thing("base", "size", size))})
+			p.thing("top", "about", middle.id())
+			p.thing("apart")
+		}
+	}
+	s, asked := newStack(t), map[string]int{}
+	s.up(program(1)).ok()
+	s.cloud.check = func(request providers.PlanRequest) error {
+		asked[request.URN.Name()]++
+		return nil
+	}
+	s.up(program(2)).ok().changes("update base")
+	if want := map[string]int{"base": 2, "middle": 2, "top": 2, "apart": 1}; !maps.Equal(asked, want) {
+		t.Errorf("the provider was asked %v, want %v", asked, want)
+	}
 }

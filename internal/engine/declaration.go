@@ -46,6 +46,8 @@ type declaration struct {
 	standing standing
 	// changed says that its outputs may differ from those recorded, and replaced why.
 	changed, replaced bool
+	// downstream says that something which it needs, however far back, has changed.
+	downstream bool
 	// afterOutputs, on a component, runs its hooks once it has outputs.
 	afterOutputs func(*state.Record) error
 	provider     *instance

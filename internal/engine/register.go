@@ -120,6 +120,10 @@ func (t *task) settle() error {
 		return errors.New("it depends on itself")
 	}
 	t.needs = t.await(needs)
+	t.downstream = slices.ContainsFunc(t.needs, func(d *declaration) bool {
+		// A component stands for children that it does not name.
+		return d.changed || d.downstream || (!d.custom && d.urn != t.goal.Parent)
+	})
 	if selected, err := t.admit(needs); err != nil || !selected {
 		return err
 	}
@@ -285,6 +289,9 @@ func (t *task) store(step *event.Step, entry func(*state.Record) state.Entry) er
 	}
 	if err := t.note(func() state.Entry { return entry(step.Next) }); err != nil {
 		return err
+	}
+	if step.Op == event.Same { // spares a copy of every unchanged record
+		step.Next = locked(t.run, func() *state.Record { return t.state.Get(t.key) })
 	}
 	t.finish(step)
 	return nil

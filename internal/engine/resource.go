@@ -123,6 +123,9 @@ func (t *task) decide() (decided decision, err error) {
 		}
 	}
 	if existing != nil && !decided.cause.Exists() {
+		if decided.inPlace = t.previewedAsSame(existing); decided.inPlace != nil {
+			return decided, nil
+		}
 		if decided.inPlace, err = t.propose(existing, nil); err != nil {
 			return t.decideWithoutPrior(existing, err)
 		}
@@ -143,6 +146,21 @@ func (t *task) decide() (decided decision, err error) {
 	locked(t.run, func() bool { return t.scope.Replaces(t.identities()...) })
 	decided.creation, err = t.propose(nil, decided.inPlace)
 	return decided, err
+}
+
+// previewedAsSame repeats the provider's answer of "no change" from this run's preview, if the
+// question would be the same and nothing that the resource needs has changed since.
+func (t *task) previewedAsSame(existing *state.Record) *providers.Plan {
+	expected := t.forecast.Step(t.key)
+	if expected == nil || expected.Op != event.Same || t.downstream || t.Return != nil || len(t.next.IgnoreChanges)+len(expected.Next.IgnoreChanges) > 0 ||
+		expected.Next.Provider != t.next.Provider || !expected.Prior.SameAs(existing) || !expected.Declared.Identical(t.goal.Inputs) || t.forced() != "" {
+		return nil
+	}
+	provider := t.forecast.Step(locked(t.run, func() state.Key { return t.state.Provider(t.next.Provider).Key }))
+	if provider == nil || provider.Op != event.Same || !provider.Next.Inputs.Identical(t.via.config) {
+		return nil
+	}
+	return &providers.Plan{Object: *expected.Next.Object()}
 }
 
 // forced gives the reason, other than a changed property, to replace the resource.

@@ -165,7 +165,7 @@ func (w *Writer) conclude(ctx context.Context, batch store.Batch, succeeded bool
 	}
 	batch.Update, batch.UpdateNumber = described.Update, described.UpdateNumber
 	// Behind a checkpoint, damage is never read again.
-	if w.salvaged || w.at.needsCheckpoint(current) {
+	if w.salvaged || w.at.needsCheckpoint() {
 		if err := current.Check(); err != nil {
 			return fmt.Errorf("the state fails its integrity check, which is a bug in Corbel: %w", err)
 		}

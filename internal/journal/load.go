@@ -17,25 +17,42 @@ import (
 // position is how far a journal goes, and what it costs a reader to get there.
 type position struct {
 	seq store.Seq
-	// changes counts the checkpoint's too. The sizes are in bytes.
-	changes, checkpointSize, tailSize int
+	// read counts the bytes from the checkpoint on, and live those of today's records, by key.
+	read int
+	live map[state.Key]int
 }
+
+// entryCost is what an entry costs a reader beyond its bytes.
+const entryCost = 256
 
 func (p *position) add(entry state.Entry, data []byte) {
-	p.seq++
-	p.changes += len(entry.Put) + len(entry.Remove) + len(entry.Begin)
-	p.tailSize += len(data)
+	if p.live == nil || entry.Reset {
+		p.live = make(map[state.Key]int, len(entry.Put))
+	}
+	p.seq, p.read = p.seq+1, p.read+len(data)+entryCost
+	for _, record := range entry.Put {
+		p.live[record.Key] = len(data)/len(entry.Put) + entryCost
+	}
+	for _, key := range entry.Remove {
+		delete(p.live, key)
+	}
 }
 
-func atCheckpoint(seq store.Seq, snapshot state.Entry, data []byte) position {
-	return position{seq: seq, changes: len(snapshot.Put) + len(snapshot.Begin), checkpointSize: len(data)}
+func atCheckpoint(seq store.Seq, snapshot state.Entry, data []byte) (at position) {
+	at.add(snapshot, data)
+	at.seq = seq
+	return at
 }
 
-// needsCheckpoint waits until the journal has grown by a share of the state, since a
-// checkpoint costs all of that. Loading then never costs much more than the state itself.
-func (p position) needsCheckpoint(current *state.State) bool {
-	const spareChanges, spareBytes = 32, 256 << 10
-	return p.changes > current.Len()*3/2+spareChanges || p.tailSize > 2*p.checkpointSize+spareBytes
+// needsCheckpoint waits until half of what a reader folds is outdated, since a checkpoint
+// costs all of the state. Creating a stack, with an intent for each record, stays below that.
+func (p position) needsCheckpoint() bool {
+	const spare = 64 << 10
+	live := 0
+	for _, size := range p.live {
+		live += size
+	}
+	return p.read > 2*live+spare
 }
 
 // damage is a fault in what a store holds, as opposed to a failure to read it.
@@ -53,21 +70,20 @@ func Load(ctx context.Context, from store.Store, id string, cipher value.Cipher)
 }
 
 func load(ctx context.Context, from store.Store, id string, cipher value.Cipher) (*state.State, position, error) {
-	current, at := state.New(), position{}
+	current, at, codec := state.New(), position{}, value.Codec{Cipher: cipher, Texts: value.Texts{}}
 	err := from.Read(ctx, id, func(seq store.Seq, data []byte, checkpoint bool) error {
 		if !checkpoint && (seq != at.seq+1 || len(data) == 0) {
 			return damage{fmt.Errorf("the journal is damaged: entry %d is missing", at.seq+1)}
 		}
-		entry, err := state.DecodeEntry(data, value.Codec{Cipher: cipher})
+		entry, err := state.DecodeEntry(data, codec)
 		if err == nil {
 			err = current.Apply(entry)
 		}
 		if err != nil {
 			return damage{fmt.Errorf("journal entry %d: %w", seq, err)}
 		}
-		if at.add(entry, data); checkpoint {
-			at = atCheckpoint(seq, entry, data)
-		}
+		at.add(entry, data)
+		at.seq = seq
 		return nil
 	})
 	if err != nil {

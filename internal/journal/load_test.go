@@ -142,7 +142,7 @@ func TestWithoutTheKeyNoRecordIsWritten(t *testing.T) {
 	// A provider's state is the one secret that leaves no trace in a record read without the key.
 	a := st.With(st.Resource(3, "a"), func(r *record) { r.Native.State = []byte(st.Hidden) })
 	history := entries{st.Base(a), st.Begin("1", state.Deleting, a)}
-	for range 50 { // enough to call for a checkpoint
+	for range 300 { // enough to call for a checkpoint
 		history = append(history, st.Put(st.Root()))
 	}
 	b := newBench(t)

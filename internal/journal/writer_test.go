@@ -297,8 +297,9 @@ func TestLoadingStaysProportionalToTheState(t *testing.T) {
 					b.must(w.Close())
 					w, current = b.open()
 				}
+				before := w.at.read
 				b.update(w, current, st.Put(withID(st.Resource(3, "0"), strings.Repeat("x", test.size)+fmt.Sprint(i))))
-				if w.at.tailSize == 0 {
+				if w.at.read <= before {
 					checkpoints++
 				}
 				if i%7 == 0 {

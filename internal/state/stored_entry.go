@@ -44,7 +44,7 @@ func (s *StoredOperation) Load(codec value.Codec) (*Operation, error) {
 	return &Operation{ID: s.ID, Action: s.Type, Since: s.Since, Record: record}, err
 }
 
-// Encode returns the entry as JSON lines.
+// Encode returns the entry as lines.
 func (e Entry) Encode(codec value.Codec) ([]byte, error) {
 	header := entryHeader{Version: EntryVersion, Reset: e.Reset, End: e.End, Put: len(e.Put), Remove: e.Remove}
 	for _, operation := range e.Begin {
@@ -60,16 +60,44 @@ func (e Entry) Encode(codec value.Codec) ([]byte, error) {
 	if err := encoder.Encode(header); err != nil {
 		return nil, err
 	}
-	for _, record := range e.Put {
+	for i, record := range e.Put {
 		stored, err := record.Store(codec)
-		if err == nil {
-			err = encoder.Encode(&stored)
-		}
 		if err != nil {
 			return nil, err
 		}
+		// The bulk of a record follows in columns, which encoding/json would only scan again.
+		columns := [][]byte{stored.Inputs, stored.Outputs, []byte(stored.Corbel.Native.Ciphertext)}
+		stored.Inputs, stored.Outputs, stored.Corbel.Native.Ciphertext = nil, nil, ""
+		if err := encoder.Encode(&stored); err != nil {
+			return nil, err
+		}
+		out.Truncate(out.Len() - 1)
+		out.Grow(len(columns[0]) + len(columns[1]) + len(columns[2]) + len(columns) + 1)
+		for _, column := range columns {
+			out.WriteByte('\t')
+			out.Write(column)
+		}
+		out.WriteByte('\n')
+		// Doubling the buffer of a large checkpoint would hold it up to three times over.
+		if sampled := i + 1; sampled == len(e.Put)/8 {
+			out.Grow(out.Len() / sampled * (len(e.Put) - sampled) * 21 / 20)
+		}
 	}
 	return out.Bytes(), nil
+}
+
+func decodeRecord(line []byte, codec value.Codec) (*Record, error) {
+	var stored StoredRecord
+	columns := bytes.Split(bytes.TrimSuffix(line, []byte{'\n'}), []byte{'\t'})
+	if err := json.Unmarshal(columns[0], &stored); err != nil {
+		return nil, err
+	}
+	if len(columns) == 4 {
+		stored.Inputs, stored.Outputs, stored.Corbel.Native.Ciphertext = columns[1], columns[2], string(columns[3])
+	} else if len(columns) != 1 {
+		return nil, fmt.Errorf("the record of %s is incomplete", stored.URN)
+	}
+	return stored.Load(codec)
 }
 
 // DecodeEntry reads what Encode wrote.
@@ -92,11 +120,7 @@ func DecodeEntry(data []byte, codec value.Codec) (Entry, error) {
 		entry.Begin = append(entry.Begin, operation)
 	}
 	for line := range bytes.Lines(rest) {
-		var stored StoredRecord
-		if err := json.Unmarshal(line, &stored); err != nil {
-			return Entry{}, err
-		}
-		record, err := stored.Load(codec)
+		record, err := decodeRecord(line, codec)
 		if err != nil {
 			return Entry{}, err
 		}

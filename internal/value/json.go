@@ -11,17 +11,20 @@ import (
 )
 
 // ParseJSON reads plain JSON, keeping numbers exact.
-func ParseJSON(data []byte) (Value, error) {
+func ParseJSON(data []byte) (Value, error) { return parseJSON(data, nil) }
+
+func parseJSON(data []byte, texts Texts) (Value, error) {
+	if v, ok := scanJSON(data, texts); ok {
+		return v, nil
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var plain any
-	if err := decoder.Decode(&plain); err != nil {
+	if err := decoder.Decode(new(json.RawMessage)); err != nil {
 		return Value{}, err
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return Value{}, errors.New("unexpected text after the JSON value")
 	}
-	return FromPlain(plain)
+	return Value{}, errTooLong // the one thing that is JSON, and no value
 }
 
 // FromPlain converts what encoding/json decodes to.

@@ -43,6 +43,8 @@ type Codec struct {
 	Cipher Cipher
 	// Plaintext writes secrets marked but unencrypted.
 	Plaintext bool
+	// Texts, if set, is used by Decode, which is then not safe for concurrent use.
+	Texts Texts
 }
 
 // Encode returns v's stored form. Unknowns have none.
@@ -182,7 +184,7 @@ func (c Codec) Decode(data []byte) (Value, error) {
 	if len(data) == 0 {
 		return Null(), nil
 	}
-	v, err := ParseJSON(data)
+	v, err := parseJSON(data, c.Texts)
 	if err != nil || v.visit(func(node Value) bool { return node.Get(SignatureKey).IsNull() }) {
 		return v, err
 	}

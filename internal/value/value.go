@@ -199,12 +199,12 @@ func (v Value) Get(key string) Value {
 
 // With returns the map with one entry set. Any other kind counts as an empty map.
 func (v Value) With(key string, entry Value) Value {
-	fields := slices.Clone(v.Fields())
-	if at, ok := v.find(key); ok {
-		fields[at].Value = entry
-	} else {
-		fields = slices.Insert(fields, at, Field{key, entry})
+	at, replaces := v.find(key)
+	rest := v.Fields()[at:]
+	if replaces {
+		rest = rest[1:]
 	}
+	fields := append(append(append(make([]Field, 0, at+1+len(rest)), v.Fields()[:at]...), Field{key, entry}), rest...)
 	return Value{kind: KindMap, more: fields}.MarkedLike(v)
 }
 

@@ -2,9 +2,11 @@ package terraform
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
@@ -20,12 +22,21 @@ import (
 // terraformVersion is the first version of Terraform with all that Corbel offers providers.
 const terraformVersion = "1.11.0"
 
-// provider implements providers.Provider. It holds nothing that changes.
+// provider implements providers.Provider.
 type provider struct {
 	process        *process
 	catalog        *catalog
 	implementation providers.Implementation
 	log            func(diag.Diagnostic)
+	// flawless holds a hash of each resource's configuration that drew no remark. Validation
+	// depends on nothing else, so an apply need not repeat its preview's.
+	flawless sync.Map
+}
+
+type checkedConfig struct {
+	urn  urn.URN
+	kind *resourceType
+	hash [sha256.Size]byte
 }
 
 func clientCapabilities() *tfplugin.ClientCapabilities {
@@ -273,9 +284,17 @@ func (p *provider) Validate(ctx context.Context, request providers.ValidateReque
 		inputs: r.schema.Inputs, deprecated: r.deprecated,
 		ask: func(config *tfplugin.DynamicValue) (reply, error) {
 			var reply tfplugin.ValidateResourceConfig_Response
-			return &reply, p.process.call(ctx, "ValidateResourceConfig", &tfplugin.ValidateResourceConfig_Request{
+			asked := checkedConfig{request.URN, r, sha256.Sum256(config.GetMsgpack())}
+			if _, known := p.flawless.Load(asked); known {
+				return &reply, nil
+			}
+			err := p.process.call(ctx, "ValidateResourceConfig", &tfplugin.ValidateResourceConfig_Request{
 				TypeName: r.tfName, Config: config, ClientCapabilities: clientCapabilities(),
 			}, &reply)
+			if err == nil && len(reply.GetDiagnostics()) == 0 {
+				p.flawless.Store(asked, true)
+			}
+			return &reply, err
 		},
 	})
 	return providers.Validated{Inputs: inputs, Schema: &r.schema}, err

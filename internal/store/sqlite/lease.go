@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/filelock"
@@ -133,9 +135,14 @@ func (l *lease) Commit(ctx context.Context, batch store.Batch) error {
 				_, err = tx.ExecContext(ctx, statement, args...)
 			}
 		}
-		for _, entry := range batch.Entries {
-			head++
-			exec("INSERT INTO journal VALUES (?, ?, ?)", l.id, head, entry)
+		// Parsing a statement costs more than a row does.
+		for entries := range slices.Chunk(batch.Entries, 64) {
+			rows := make([]any, 0, 3*len(entries))
+			for _, entry := range entries {
+				head++
+				rows = append(rows, l.id, int64(head), entry)
+			}
+			exec("INSERT INTO journal VALUES (?, ?, ?)"+strings.Repeat(", (?, ?, ?)", len(entries)-1), rows...)
 		}
 		if len(batch.Entries) > 0 {
 			exec("UPDATE stacks SET head = ? WHERE id = ?", head, l.id)
