@@ -61,7 +61,7 @@ func (l *eventLog) Close() error {
 	return nil
 }
 
-// eventStream sends each write as one message of Pulumi's Events service.
+// eventStream sends each line as one message of Pulumi's Events service.
 type eventStream struct {
 	conn   *grpc.ClientConn
 	stream pulumirpc.Events_StreamEventsClient
@@ -89,12 +89,16 @@ func isLoopback(address string) bool {
 	return err == nil && (host == "localhost" || net.ParseIP(host).IsLoopback())
 }
 
-func (s *eventStream) Write(line []byte) (int, error) {
-	err := s.stream.Send(&pulumirpc.EventRequest{Event: strings.TrimSuffix(string(line), "\n")})
-	if errors.Is(err, io.EOF) {
-		return 0, errors.New("its reader went away")
+// Write takes whole lines.
+func (s *eventStream) Write(lines []byte) (int, error) {
+	for line := range strings.Lines(string(lines)) {
+		if err := s.stream.Send(&pulumirpc.EventRequest{Event: strings.TrimSuffix(line, "\n")}); errors.Is(err, io.EOF) {
+			return 0, errors.New("its reader went away")
+		} else if err != nil {
+			return 0, err
+		}
 	}
-	return len(line), err
+	return len(lines), nil
 }
 
 // Close waits until the reader has every event.

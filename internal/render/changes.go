@@ -330,16 +330,22 @@ func withMarksOfParts(c *diff.Change) value.Value {
 	if c.Op != diff.EditMap && c.Op != diff.EditList {
 		return c.After
 	}
-	after, items := c.After, slices.Clone(c.After.Items())
+	var fields []value.Field
+	items, hides := slices.Clone(c.After.Items()), false
 	for _, part := range c.Changes {
 		switch last := part.Path[len(part.Path)-1]; {
 		case part.Op == diff.Remove || !part.Before.ContainsSecret():
 		case c.Op == diff.EditMap:
-			after = after.With(last.Key, withMarksOfParts(part))
+			fields, hides = append(fields, value.Field{Key: last.Key, Value: withMarksOfParts(part)}), true
 		default:
-			items[last.Index] = withMarksOfParts(part)
-			after = value.List(items...)
+			items[last.Index], hides = withMarksOfParts(part), true
 		}
 	}
-	return after
+	switch {
+	case !hides:
+		return c.After
+	case c.Op == diff.EditMap:
+		return value.Map(slices.Concat(c.After.Fields(), fields)...).MarkedLike(c.After)
+	}
+	return value.List(items...).MarkedLike(c.After)
 }

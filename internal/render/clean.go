@@ -12,7 +12,7 @@ import (
 // Clean makes text from users or providers safe to print within one line. Control characters
 // (newlines too), invisible formatting and invalid UTF-8 are spelled out as escapes.
 func Clean(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || isUnsafe(r) }) {
+	if isPrintableASCII(text) || !strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || isUnsafe(r) }) {
 		return text
 	}
 	var out strings.Builder
@@ -37,6 +37,15 @@ func Clean(text string) string {
 		text = text[size:]
 	}
 	return out.String()
+}
+
+func isPrintableASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 func isUnsafe(r rune) bool {
@@ -89,6 +98,9 @@ func measure(text string, limit int) (end, used int) {
 }
 
 func columns(text string) int {
+	if isPrintableASCII(text) {
+		return len(text)
+	}
 	_, used := measure(text, 2*len(text))
 	return used
 }

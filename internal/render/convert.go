@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"encoding/base64"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -31,8 +32,24 @@ type Converter struct {
 func NewConverter(o Options) *Converter { return &Converter{options: o, started: map[callKey]bool{}} }
 
 // Convert gives the engine events, if any, that e stands for. A preview's steps come with its
-// end, when their order is settled.
-func (c *Converter) Convert(e event.Event) []EngineEvent {
+// end, when their order is settled, and are converted as they are taken. Take them once.
+func (c *Converter) Convert(e event.Event) iter.Seq[EngineEvent] {
+	return func(yield func(EngineEvent) bool) {
+		give := func(events []EngineEvent) bool {
+			return !slices.ContainsFunc(events, func(converted EngineEvent) bool { return !yield(converted) })
+		}
+		if ended, ok := e.(event.Ended); ok && ended.Summary.Preview {
+			for _, step := range expand(ended.Summary.Steps) {
+				if !give(c.stamp(ended.Time, c.whole(step)...)) {
+					return
+				}
+			}
+		}
+		give(c.convert(e))
+	}
+}
+
+func (c *Converter) convert(e event.Event) []EngineEvent {
 	switch e := e.(type) {
 	case event.Began:
 		c.preview = e.Preview
@@ -44,24 +61,18 @@ func (c *Converter) Convert(e event.Event) []EngineEvent {
 	case event.StepStarted:
 		if !c.preview && !isPlumbing(e.Step) {
 			c.started[keyOf(e.Step)] = true
-			return c.stamp(e.Time, c.stepStarted(e.Step)...)
+			return c.stamp(e.Time, c.stepStarted(e.Step, c.metadata(e.Step))...)
 		}
 	case event.StepEnded:
 		if e.Failed || (!c.preview && !isPlumbing(e.Step)) {
 			return c.stamp(e.Time, c.stepEnded(e)...)
 		}
 	case event.Ended:
-		var events []EngineEvent
 		s := e.Summary
-		if s.Preview {
-			for _, step := range expand(s.Steps) {
-				events = append(events, c.whole(step)...)
-			}
-		}
-		return c.stamp(e.Time, append(events, EngineEvent{Summary: &summaryEvent{
+		return c.stamp(e.Time, EngineEvent{Summary: &summaryEvent{
 			DurationSeconds: int64((s.Duration + time.Second - 1) / time.Second), ResourceChanges: changeCounts(s),
 			PolicyPacks: map[string]string{}, IsPreview: s.Preview, Result: s.Outcome, summaryExtras: c.summaryExtras(s),
-		}})...)
+		}})
 	}
 	return nil
 }
@@ -99,21 +110,21 @@ func (c *Converter) whole(s *event.Step) []EngineEvent {
 }
 
 // Pulumi's "replace" lies between the two halves, so it goes before or after the creation.
-func (c *Converter) stepStarted(s *event.Step) (events []EngineEvent) {
+func (c *Converter) stepStarted(s *event.Step, m *stepMetadata) (events []EngineEvent) {
 	if s.Op == event.CreateReplacement && s.DeleteFirst {
 		events = c.whole(as(event.Replace, s))
 	}
-	return append(events, c.pre(*c.metadata(s)))
+	return append(events, c.pre(*m))
 }
 
 func (c *Converter) stepEnded(e event.StepEnded) (events []EngineEvent) {
-	s := e.Step
+	s, m := e.Step, c.metadata(e.Step)
 	if !c.started[keyOf(s)] {
-		events = c.stepStarted(s)
+		events = c.stepStarted(s, m)
 	}
 	delete(c.started, keyOf(s))
 	if e.Failed {
-		failure := &failedEvent{Metadata: c.metadata(s), InDoubt: e.InDoubt}
+		failure := &failedEvent{Metadata: m, InDoubt: e.InDoubt}
 		if e.InDoubt {
 			failure.Status = statusUnknown
 		} else if s.Next != nil && len(s.Next.InitErrors) > 0 {
@@ -121,7 +132,7 @@ func (c *Converter) stepEnded(e event.StepEnded) (events []EngineEvent) {
 		}
 		return append(events, EngineEvent{ResOpFailed: failure})
 	}
-	events = append(events, EngineEvent{ResOutputs: &stepEvent{c.metadata(s), c.preview}})
+	events = append(events, EngineEvent{ResOutputs: &stepEvent{m, c.preview}})
 	if s.Op == event.CreateReplacement && !s.DeleteFirst {
 		events = append(events, c.whole(as(event.Replace, s))...)
 	}
@@ -251,12 +262,19 @@ func changesJSON(c *comparison) (changes []changeJSON) {
 
 // plainJSON hides secrets, and writes a string that is not UTF-8 as b"BASE64".
 func plainJSON(v value.Value) any {
-	return v.Transform(func(node value.Value) value.Value {
-		if utf8.ValidString(node.Text()) {
-			return node
+	for node := range v.Nodes() {
+		if !utf8.ValidString(node.Text()) { // rare, and only then is the value copied
+			return v.Transform(bytesAsText).Plain()
 		}
-		return value.String(`b"` + base64.StdEncoding.EncodeToString([]byte(node.Text())) + `"`).MarkedLike(node)
-	}).Plain()
+	}
+	return v.Plain()
+}
+
+func bytesAsText(node value.Value) value.Value {
+	if utf8.ValidString(node.Text()) {
+		return node
+	}
+	return value.String(`b"` + base64.StdEncoding.EncodeToString([]byte(node.Text())) + `"`).MarkedLike(node)
 }
 
 // properties converts a map. Unlike a digest, an event wraps a hidden secret in its signature.

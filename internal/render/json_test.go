@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -154,9 +155,9 @@ func TestEventStream(t *testing.T) {
 
 func TestAStreamedPreviewFollowsItsSummary(t *testing.T) {
 	c := NewConverter(Options{})
-	c.Convert(began(true))
-	events := c.Convert(event.StepEnded{Step: step(event.CreateReplacement, "db", `{}`, `{}`)})
-	events = append(events, c.Convert(event.Ended{Summary: summary(true, step(event.Replace, "db", `{}`, `{}`, deleteFirst))})...)
+	events := slices.Collect(c.Convert(began(true)))
+	events = slices.AppendSeq(events, c.Convert(event.StepEnded{Step: step(event.CreateReplacement, "db", `{}`, `{}`)}))
+	events = slices.AppendSeq(events, c.Convert(event.Ended{Summary: summary(true, step(event.Replace, "db", `{}`, `{}`, deleteFirst))}))
 	var order []event.Op
 	for _, e := range events {
 		if e.ResourcePre != nil && e.ResourcePre.Planning {

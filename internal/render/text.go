@@ -229,25 +229,39 @@ func indent(prefix string, lines []string) []string {
 }
 
 func (t *Text) end(s *event.Summary) {
-	var lines []string
-	section := func(more ...string) {
-		if len(more) > 0 {
-			lines = append(append(lines, ""), more...)
+	var pending strings.Builder
+	count := 0
+	add := func(lines ...string) {
+		if count == 0 && len(lines) > 0 {
+			lines = append([]string{""}, lines...)
+		}
+		for _, line := range lines {
+			pending.WriteString(line)
+			pending.WriteByte('\n')
+			if count++; pending.Len() > chunkSize {
+				t.screen.print(t.options.Out, pending.String())
+				pending.Reset()
+			}
 		}
 	}
 	if s.Preview {
-		section(append(t.plan(s), slices.Sorted(maps.Keys(t.pass.undecided))...)...)
+		t.plan(s, add)
+		add(slices.Sorted(maps.Keys(t.pass.undecided))...)
 	} else if t.options.Live {
-		section(t.finalTree()...)
+		add(t.finalTree()...)
 	}
 	// A run that stopped early has not worked out its outputs.
 	if s.Outcome == event.Succeeded && !t.options.SuppressOutputs {
 		if outputs := outputLines(s, t.options); len(outputs) > 0 {
-			section(append([]string{t.paint(bold, "Outputs:")}, indent("   ", outputs)...)...)
+			if count > 0 {
+				add("")
+			}
+			add(t.paint(bold, "Outputs:"))
+			add(indent("   ", outputs)...)
 		}
 	}
-	t.print(append(lines, "")...)
-	if _, height := t.size(); t.options.Live && len(t.errors) > 0 && len(lines)+4 > height {
+	t.print(pending.String())
+	if _, height := t.size(); t.options.Live && len(t.errors) > 0 && count+4 > height {
 		// The tree has pushed the errors out of sight.
 		t.screen.print(t.options.Err, strings.Join(t.errors, ""))
 	}
@@ -272,7 +286,7 @@ func (t *Text) finalTree() []string {
 }
 
 // plan shows a preview's steps with their details: as a tree on a terminal, otherwise in order.
-func (t *Text) plan(summary *event.Summary) (lines []string) {
+func (t *Text) plan(summary *event.Summary, add func(...string)) {
 	var rows []*row
 	for _, s := range summary.Steps {
 		if t.pass.place(s); isListed(s, t.options) {
@@ -282,16 +296,15 @@ func (t *Text) plan(summary *event.Summary) (lines []string) {
 	}
 	if !t.options.Live || len(rows) == 0 {
 		for _, r := range rows {
-			lines = append(lines, heading(r.step, r.look.color, r.status, t.painter))
-			lines = append(lines, indent("     ", details(r.step, t.options))...)
+			add(heading(r.step, r.look.color, r.status, t.painter))
+			add(indent("     ", details(r.step, t.options))...)
 		}
-		return lines
+		return
 	}
 	branches := t.pass.arrange(append(rows, t.pass.failed...))
 	for i, line := range t.pass.treeLines(branches, time.Time{}, 0) {
-		if lines = append(lines, line); branches[i].row != nil && !branches[i].row.failed {
-			lines = append(lines, indent("   "+branches[i].below, details(branches[i].row.step, t.options))...)
+		if add(line); branches[i].row != nil && !branches[i].row.failed {
+			add(indent("   "+branches[i].below, details(branches[i].row.step, t.options))...)
 		}
 	}
-	return lines
 }

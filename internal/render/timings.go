@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/timing"
+	"github.com/corbel-iac/corbel/internal/urn"
 )
 
 // timelineColumns is the width of the bar that stands for a whole run.
@@ -96,6 +97,9 @@ func passTimings(w io.Writer, pass timing.Pass, p painter) {
 
 func resourceText(resource timing.Resource) string {
 	name := shorten(Clean(resource.Name), maxAlignedColumns)
+	if urn.IsProviderType(resource.Type) {
+		name += " " + Clean(urn.Package(resource.Type)) + " provider"
+	}
 	if resource.Stage != "" {
 		name += " (" + resource.Stage + ")"
 	}

@@ -158,9 +158,9 @@ type stateJSON struct {
 	Modified                time.Time            `json:"modified,omitzero"`
 }
 
+// previewDigest lacks its steps, which writeDigest puts after Config.
 type previewDigest struct {
 	Config        map[string]string  `json:"config,omitempty"`
-	Steps         []previewStep      `json:"steps,omitempty"`
 	Diagnostics   []*diagnosticEvent `json:"diagnostics,omitempty"`
 	Duration      time.Duration      `json:"duration,omitempty"`
 	ChangeSummary map[event.Op]int   `json:"changeSummary,omitempty"`

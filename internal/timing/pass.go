@@ -162,5 +162,8 @@ func conclude(p Pass, inner []Phase) string {
 			return "Most of the time went on " + phase.Name + "."
 		}
 	}
+	if most(p.OnPath.Other) {
+		return "Most of the time went outside provider calls: on the program, or on Corbel's own work."
+	}
 	return ""
 }
