@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/event"
@@ -175,6 +176,12 @@ func (r *run) wouldGoUnseen(dependent *state.Record, going map[state.Key]bool) b
 		!locked(r, func() bool { return r.isCurrent(dependent.Key) })
 }
 
+// inquiry asks whether new values for some properties would replace a record's object.
+type inquiry struct {
+	record     *state.Record
+	properties string
+}
+
 // goesFirst follows the forecast where that knows the dependent's fate. Otherwise it asks the
 // provider whether new values from the doomed resources would replace the dependent.
 func (t *task) goesFirst(dependent *state.Record, doomed func(urn.URN) bool) (bool, error) {
@@ -199,8 +206,19 @@ func (t *task) goesFirst(dependent *state.Record, doomed func(urn.URN) bool) (bo
 	for _, property := range taken {
 		inputs = inputs.With(property, value.Unknown())
 	}
+	// Each replacement along a chain asks about all that is behind it.
+	slices.Sort(taken)
+	asked := inquiry{dependent, strings.Join(taken, "\n")}
+	if goes, known := t.log.replaces.Load(asked); known {
+		return goes.(bool), nil
+	}
 	proposal, err := t.planFromRecord(dependent, inputs, dependent.IgnoreChanges)
-	return err == nil && len(plan.ReplacePaths(dependent, proposal, dependent.ReplaceOnChanges)) > 0, err
+	if err != nil {
+		return false, err
+	}
+	goes := len(plan.ReplacePaths(dependent, proposal, dependent.ReplaceOnChanges)) > 0
+	t.log.replaces.Store(asked, goes)
+	return goes, nil
 }
 
 // hasNewObject reports whether this run has given a record its object, even if it then failed.

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -21,6 +22,8 @@ type stepLog struct {
 	displaced  map[state.Key]state.Key
 	yielding   map[*event.Step]bool
 	casualties map[state.Key][]casualty
+	// replaces holds the answer to each inquiry.
+	replaces *sync.Map
 	// survivors outlive a delete-first replacement that they depend on.
 	survivors []casualty
 	// spared records are unwanted, and kept for the sake of others.
@@ -39,7 +42,7 @@ func newStepLog() stepLog {
 	return stepLog{
 		steps: map[stepKey]*event.Step{}, superseded: map[state.Key]state.Key{}, yielding: map[*event.Step]bool{},
 		displaced: map[state.Key]state.Key{}, casualties: map[state.Key][]casualty{},
-		spared: map[state.Key]bool{}, doubted: map[state.Key]bool{},
+		replaces: &sync.Map{}, spared: map[state.Key]bool{}, doubted: map[state.Key]bool{},
 	}
 }
 
