@@ -15,6 +15,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/migrate"
 	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/value"
 )
 
 const migrateKind = "migrate"
@@ -191,8 +192,16 @@ func (s *Stack) Migrations(ctx context.Context) (*MigrationStatus, error) {
 
 // peek loads the state without a lease, and the ledger that goes with it.
 func (s *Stack) peek(ctx context.Context, secrets bool) (*state.State, error) {
+	cipher, err := s.stateCipher(secrets)
+	if err != nil {
+		return nil, err
+	}
+	return s.peekWith(ctx, cipher)
+}
+
+func (s *Stack) peekWith(ctx context.Context, cipher value.Cipher) (*state.State, error) {
 	for {
-		current, err := s.load(ctx, secrets)
+		current, err := journal.Load(ctx, s.store, s.stored.ID, cipher)
 		stored, findErr := s.store.Find(ctx, s.Project(), s.Name())
 		if findErr != nil || stored.ID != s.stored.ID || bytes.Equal(stored.Migrations, s.stored.Migrations) {
 			return current, cmp.Or(err, findErr)

@@ -163,9 +163,16 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	if err != nil {
 		return nil, err
 	}
-	unlocking := options.Timings.Phase("unlocking the key")
-	key, keyErr := s.dataKey()
-	unlocking.End()
+	var key *secret.Key
+	var keyErr error
+	loaded, awaitKey := s.headStart(ctx, options)
+	if loaded == nil {
+		unlocking := options.Timings.Phase("unlocking the key")
+		key, keyErr = s.dataKey()
+		unlocking.End()
+	} else {
+		defer awaitKey() //nolint:errcheck // the preview has reported it, or failed before that mattered
+	}
 	runsProgram := kind == event.KindUpdate || options.RunProgram
 	settings, problems := s.runConfig(runsProgram, keyErr)
 	if problems.Err() != nil {
@@ -188,7 +195,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	if kind == event.KindUpdate {
 		s.addChecks(&engineOptions)
 	}
-	if saved != nil {
+	if engineOptions.Unlocked = awaitKey; saved != nil {
 		engineOptions.Seed = saved.Seed
 	}
 	var writer *journal.Writer
@@ -214,7 +221,9 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	defer func() { err = errors.Join(err, running.Close()) }()
 
 	if options.PreviewOnly {
-		if options.step == nil {
+		if loaded != nil {
+			held.current = loaded
+		} else if options.step == nil {
 			loading := options.Timings.Phase("loading the state")
 			held.current, err = s.peek(ctx, key != nil)
 			loading.End()

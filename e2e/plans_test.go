@@ -124,3 +124,10 @@ resources:
 		s.change(`round: "`, `round: "1`)
 	}
 }
+
+func TestAPreviewWithNoSecretStillChecksThePassphrase(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "resources: {}", "PULUMI_CONFIG_PASSPHRASE=right")
+	s.run("preview")
+	s.with("PULUMI_CONFIG_PASSPHRASE=wrong").try("preview").exits(1).says("passphrase", "Preview failed")
+}

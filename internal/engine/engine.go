@@ -71,6 +71,8 @@ type Options struct {
 	Clock  Clock
 	Chance func() float64
 
+	// Unlocked, if set, is called at the end of a preview that began before its key was known to be right.
+	Unlocked func() error
 	// Seed is the source of generated names. It is random if nil.
 	Seed []byte
 	// Binding ties an apply to its forecast. Reconfirm, if set, may allow steps that go beyond

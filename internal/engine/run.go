@@ -207,6 +207,9 @@ func (r *run) conclude(began time.Time) Outcome {
 	outcome := Outcome{Summary: r.summarize(), Writes: r.writes, Readings: r.readings, Blind: r.blind, Final: r.final}
 	r.warnOfIdleSelectors(outcome.Summary.Steps)
 	if r.preview {
+		if r.Unlocked != nil {
+			r.fail(nil, r.Unlocked())
+		}
 		var problems diag.List
 		r.forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding, r.log.displaced, r.mayBeHidden)
 		r.forecast.Spared = r.log.spared

@@ -41,7 +41,7 @@ func (f *Forecast) Excess(step *event.Step, binding Binding) string {
 	case expected == nil || !allows(expected, step.Op):
 		return fmt.Sprintf("it would now be %s, which the preview did not show", participle(step.Op))
 	}
-	if found := mismatches(optionsOf(expected), optionsOf(step), false); len(found) > 0 {
+	if found := mismatches(optionsOf(expected), optionsOf(step)); len(found) > 0 {
 		return "its option " + found[0].String()
 	}
 	if exact && expected.Op != event.Same {

@@ -39,13 +39,13 @@ func spell(v value.Value) string {
 	return v.String()
 }
 
-// mismatches compares exactly, except that null is absent and, if unknownsFit, that an unknown
-// in planned stands for anything.
-func mismatches(planned, now value.Value, unknownsFit bool) []mismatch {
-	return shapedMismatches(planned, now, nil, unknownsFit)
+// mismatches compares exactly, except that null is absent.
+func mismatches(planned, now value.Value) []mismatch {
+	return shapedMismatches(planned, now, nil, false)
 }
 
-// shapedMismatches is mismatches, with no order in what shape calls a set.
+// shapedMismatches has no order in what shape calls a set. If unknownsFit, an unknown in
+// planned stands for anything.
 func shapedMismatches(planned, now value.Value, shape *schema.Type, unknownsFit bool) (found []mismatch) {
 	var compare func(planned, now value.Value, shape *schema.Type, at value.Path)
 	compare = func(planned, now value.Value, shape *schema.Type, at value.Path) {

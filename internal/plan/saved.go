@@ -137,7 +137,7 @@ func Differences(saved, now value.Value) diag.List {
 
 func basisDifferences(saved, now value.Value) (problems diag.List) {
 	each := func(part string, describe func(mismatch, string) diag.Diagnostic) {
-		for _, found := range mismatches(saved.Get(part), now.Get(part), false) {
+		for _, found := range mismatches(saved.Get(part), now.Get(part)) {
 			problems = append(problems, describe(found, found.path[0].Key))
 		}
 	}
@@ -164,7 +164,7 @@ func fate(found mismatch) string {
 }
 
 func outcomeDifferences(saved, now value.Value) (problems diag.List) {
-	for _, found := range mismatches(saved.Get("providers"), now.Get("providers"), false) {
+	for _, found := range mismatches(saved.Get("providers"), now.Get("providers")) {
 		if !found.planned.IsNull() && !found.now.IsNull() {
 			problems = append(problems, diag.Errorf(diag.Pos{}, "the %s provider %s", urn.Package(urn.URN(found.path[0].Key).Type()), found.phrase()))
 		}
@@ -175,7 +175,7 @@ func outcomeDifferences(saved, now value.Value) (problems diag.List) {
 			problems = append(problems, problem)
 		}
 	}
-	for _, found := range mismatches(saved.Get("outputs"), now.Get("outputs"), false) {
+	for _, found := range mismatches(saved.Get("outputs"), now.Get("outputs")) {
 		problems = append(problems, diag.Errorf(diag.Pos{}, "the stack output %s", found))
 	}
 	return problems
@@ -191,16 +191,16 @@ func stepDifferences(saved, now value.Value) (problems diag.List) {
 			return problems
 		}
 	}
-	for _, found := range mismatches(saved.Get("inputs"), now.Get("inputs"), false) {
+	for _, found := range mismatches(saved.Get("inputs"), now.Get("inputs")) {
 		problems = append(problems, diag.Diagnostic{Path: found.path, Message: "it " + found.phrase()})
 	}
-	for _, found := range mismatches(saved.Get("options"), now.Get("options"), false) {
+	for _, found := range mismatches(saved.Get("options"), now.Get("options")) {
 		say("its option %s", found)
 	}
 	if len(problems) > 0 { // the rest would only repeat these
 		return problems
 	}
-	for _, found := range mismatches(saved, now, false) {
+	for _, found := range mismatches(saved, now) {
 		if len(found.path) < 2 || found.path[0].Key != "before" {
 			say("its step's %s", found)
 		} else {
