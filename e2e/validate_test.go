@@ -62,7 +62,7 @@ rules:
 		"error Pulumi.yaml:11 unknown type", "error Pulumi.yaml:12 expected a number", "error Pulumi.yaml:13 must not be negative",
 		`error Pulumi.yaml:14 "nowhere"`, "error Pulumi.yaml:15 must not be negative", "error Pulumi.yaml:16 must not be negative",
 		"error Pulumi.yaml:17 must not be negative", "error Pulumi.yaml:18 must not be negative", `error Pulumi.yaml:20 no output "outptu"`,
-		"warning Pulumi.yaml:22 no resource or package", "error Pulumi.yaml:23 resource.nmae",
+		"warning Pulumi.yaml:22 does not see fake:Thing", "error Pulumi.yaml:23 resource.nmae",
 	)
 	s.try("validate").exits(1).says("Pulumi.yaml:13:45", "the project has 11 errors, with 3 warnings")
 	files, err := os.ReadDir(s.dir)

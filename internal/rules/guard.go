@@ -143,8 +143,8 @@ func (g *Guard) kindOf(token string, managed bool) (*kind, diag.List) {
 			slices.ContainsFunc(r.filters, func(f filter) bool { return f.spells(token) }) {
 			k.rules, g.matched[r] = append(k.rules, r), true
 			k.problems = append(k.problems, r.conditionSlips(token, g.run.Get("config"))...)
-		} else {
-			k.problems = append(k.problems, r.filterSlips(token)...)
+		} else if slips := r.filterSlips(token); len(slips) > 0 {
+			k.problems, g.matched[r] = append(k.problems, slips...), true // which spares a second warning
 		}
 	}
 	g.kinds[token] = k
