@@ -110,7 +110,11 @@ func (t *task) settleLookup() error {
 	var object *providers.Object
 	var err error
 	if earlier != nil {
-		object = earlier.Object()
+		if object = earlier.Object(); !t.Return.Survives(earlier) { // the state has not watched it since
+			if _, err := t.fetch(t.goal.Get, t.next.Inputs); err != nil {
+				return err
+			}
+		}
 	} else if object, err = t.fetch(t.goal.Get, t.next.Inputs); premature && !isInterruption(err) && (err != nil || unchanged(object.ID)) {
 		return t.settleUnknown()
 	} else if err != nil {

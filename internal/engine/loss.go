@@ -120,7 +120,7 @@ func (r *run) replacementOf(key state.Key) *event.Step {
 func (r *run) spareInherited(removals map[state.Key]removal) error {
 	for key, gone := range removals {
 		record := gone.step.Prior
-		if !record.HasObject() || record.External || gone.step.Retained {
+		if !record.HasObject() || record.External || r.retains(record) {
 			continue
 		}
 		// A preview keeps the old object of a delete-first replacement until the end, too.
@@ -133,6 +133,8 @@ func (r *run) spareInherited(removals map[state.Key]removal) error {
 				return err
 			} else if same {
 				gone.step.Retained, gone.step.Reason = true, "the same object is now "+other.URN.Name()
+				gone.regained = gone.regained || other.URN == record.URN
+				removals[key] = gone
 				r.mu.Lock()
 				r.shared[other.Key] = true
 				r.mu.Unlock()

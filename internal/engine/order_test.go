@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/corbel-iac/corbel/internal/engine"
@@ -270,4 +271,64 @@ func TestADeleteFirstDependentOfACreateFirstOneTakesNothingOutsideTheLimits(t *t
 	}
 	s.up(declare(1)).ok()
 	s.up(declare(2), targets("base", "box")).fails("would first delete item").changes()
+}
+
+func TestAnUndoDeletesWhatWasPutInAnImportedContainer(t *testing.T) {
+	s := newStack(t)
+	s.existing("box")
+	s.up(func(*script) {}).ok()
+	then := s.now()
+	s.failsAt("create last", func(p *script) {
+		box := p.thing("box", opts{Import: value.String("box")})
+		p.thing("item", opts{DeletedWith: box.URN}, "in", box.id())
+		p.thing("last")
+	})
+	s.rollback(then, true).ok().changes("delete item")
+}
+
+func TestOldContentsAreDeletedIfTheirContainerIsImportedAgain(t *testing.T) {
+	s := newStack(t)
+	s.existing("other")
+	declare := func(box opts) func(*script) {
+		return func(p *script) {
+			container := p.thing("box", box)
+			p.thing("item", opts{DeletedWith: container.URN}, "in", container.id())
+		}
+	}
+	s.up(declare(opts{})).ok()
+	first := s.cloud.idOf("box")
+	s.failsAt("create item", declare(opts{Import: value.String("other")}))
+	s.up(declare(opts{Import: value.String(first)})).ok()
+	if len(s.cloud.objects) != 2 {
+		t.Errorf("%d objects are left", len(s.cloud.objects))
+	}
+}
+
+func TestARollbackRefusesALookupWhoseObjectIsGone(t *testing.T) {
+	s := newStack(t)
+	s.existing("shared")
+	s.up(func(p *script) { p.thing("user", "on", p.get("base", "shared", opts{}).id()) }).ok()
+	then := s.now()
+	s.up(func(p *script) { p.thing("user") }).ok()
+	delete(s.cloud.objects, "things/shared")
+	s.rollback(then, false).fails("no object has the ID").changes()
+}
+
+func TestAProviderIsRenamedWhileADeleteWaits(t *testing.T) {
+	s := newStack(t).likeTerraform()
+	s.up(func(p *script) {
+		base := p.thing("base")
+		p.thing("top", "on", p.thing("mount", opts{Provider: p.provider("old").URN}, "on", base.id()).id())
+	}).ok()
+	s.up(func(p *script) {
+		renamed := sync.OnceFunc(func() { p.provider("new", opts{Aliases: []program.Alias{{Name: "old"}}}) })
+		s.cloud.before = func(call string) error {
+			if call == "delete top" {
+				renamed()
+			}
+			return nil
+		}
+		p.thing("base", "zone", 2)
+		renamed()
+	}).ok().changes("delete top", "delete mount", "delete base", "create base")
 }

@@ -150,9 +150,19 @@ func (r *run) recordedInstance(provider *state.Record) (*instance, error) {
 	return r.startProvider(provider, provider.Inputs, false)
 }
 
+// providerOf finds the provider of a record, also if that has been renamed since the record was read.
+func (r *run) providerOf(record *state.Record) *state.Record {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if provider := r.state.Provider(record.Provider); provider != nil {
+		return provider
+	}
+	return r.state.Provider(r.state.Get(record.Key).Provider)
+}
+
 // servingProvider is the configured provider that a record names.
 func (r *run) servingProvider(record *state.Record) (*instance, error) {
-	via, err := r.recordedInstance(locked(r, func() *state.Record { return r.state.Provider(record.Provider) }))
+	via, err := r.recordedInstance(r.providerOf(record))
 	if err != nil {
 		r.fail(nil, err)
 		return nil, errReported

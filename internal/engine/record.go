@@ -176,7 +176,11 @@ func now() time.Time { return time.Now().UTC() }
 func (r *run) put(next *state.Record) state.Entry {
 	next = r.linked(next)
 	r.noteIdentity(next)
-	if current := r.state.Get(next.Key); current != nil && current.SameAs(next) {
+	current := r.state.Get(next.Key)
+	if plan.SameObject(current, next) { // supersede may have renumbered it
+		next.Generation = current.Generation
+	}
+	if current != nil && current.SameAs(next) {
 		return state.Entry{}
 	}
 	return state.Entry{Put: []*state.Record{next}}

@@ -275,7 +275,7 @@ func (t *task) propose(existing *state.Record, replaces *providers.Plan) (*provi
 // record as that provider sees it, or the reason to replace it.
 func (t *task) switchProvider(existing *state.Record) (*state.Record, string, error) {
 	const unreachable, pulumiScheme = "its new provider does not reach the old object", "pulumi:"
-	old := locked(t.run, func() *state.Record { return t.state.Provider(existing.Provider) })
+	old := t.providerOf(existing)
 	// As under Pulumi, an alias can hand an object from one Pulumi plugin to another.
 	was, now := old.Package.Source, t.via.pkg.Implementation().Source
 	if was != now && (!strings.HasPrefix(was, pulumiScheme) || !strings.HasPrefix(now, pulumiScheme)) {

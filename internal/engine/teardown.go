@@ -22,6 +22,8 @@ type removal struct {
 	step *event.Step
 	// awaitsReplacement keeps the record, marked as having no object.
 	awaitsReplacement bool
+	// regained says that its resource has the object again, under another record.
+	regained bool
 }
 
 func (r *run) removalStep(record *state.Record) *event.Step {
@@ -139,7 +141,7 @@ func (r *run) tearDown(records []*state.Record, removals map[state.Key]removal) 
 	if err != nil {
 		return err
 	}
-	order := deleteOrder(records, removals)
+	order := r.deleteOrder(records, removals)
 	if !r.preview {
 		if err := r.inOrder(order, func(deletion *plan.Deletion) error {
 			// Providers stay to the end, since riders that they serve leave out of turn.
@@ -166,10 +168,12 @@ func (r *run) tearDown(records []*state.Record, removals map[state.Key]removal) 
 	return nil
 }
 
-func deleteOrder(records []*state.Record, removals map[state.Key]removal) []*plan.Deletion {
+func (r *run) deleteOrder(records []*state.Record, removals map[state.Key]removal) []*plan.Deletion {
 	return plan.DeleteOrder(records, func(record *state.Record) plan.Fate {
 		switch step := removals[record.Key].step; {
-		case step == nil:
+		case step == nil, removals[record.Key].regained:
+			return plan.Left
+		case r.Return != nil && (record.External || r.Return.Releases(record)): // it stays, and what was put in it goes
 			return plan.Left
 		case step.Retained || record.External:
 			return plan.Forgotten

@@ -27,7 +27,7 @@ func (r *run) retreat() {
 		r.fail(nil, err)
 		return
 	}
-	order := deleteOrder(r.state.Records(), removals)
+	order := r.deleteOrder(r.state.Records(), removals)
 	var blocked sync.Map
 	visit := func(deletion *plan.Deletion) (err error) {
 		_, waits := blocked.Load(deletion)

@@ -132,7 +132,7 @@ func (w *world) whyNameIsTaken(a *attempt, refused *refusal, holder *state.Recor
 		return "the name belongs to another resource, whose delete comes last"
 	case !holder.Condemned && (step == nil || !step.DeleteFirst):
 		return "a create-first replacement keeps its unique name"
-	case holder.Condemned && (len(a.before.Users(holder.URN)) > 0 || len(a.applied.Doubts) > 0 || a.Targets != nil || a.Excludes != nil):
+	case holder.Condemned && (len(a.before.Users(holder.URN))+len(w.durable.Users(holder.URN)) > 0 || len(a.applied.Doubts) > 0 || a.Targets != nil || a.Excludes != nil):
 		return "the name belongs to an old object that may still be in use"
 	}
 	return ""
