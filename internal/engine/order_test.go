@@ -332,3 +332,16 @@ func TestAProviderIsRenamedWhileADeleteWaits(t *testing.T) {
 		renamed()
 	}).ok().changes("delete top", "delete mount", "delete base", "create base")
 }
+
+func TestAnUndoRevivesAnObjectWhoseProviderNowDependsOnIt(t *testing.T) {
+	s := newStack(t)
+	first := func(p *script) { p.thing("a", opts{Provider: p.provider("own").URN}) }
+	s.up(first).ok()
+	then := s.now()
+	s.failsAt("create last", func(p *script) {
+		p.provider("own", opts{DependsOn: urns(p.thing("a", "zone", 2))})
+		p.thing("last")
+	})
+	s.rollback(then, true).ok().changes("delete a")
+	s.wantSameObjects(then, first)
+}

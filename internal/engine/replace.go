@@ -172,7 +172,11 @@ func (t *task) doom(step *event.Step, base *state.Record, dependents []*state.Re
 func (r *run) wouldGoUnseen(dependent *state.Record, going map[state.Key]bool) bool {
 	expected := r.forecast.Step(r.previewedAs(dependent))
 	freed := expected != nil && expected.Next != nil && expected.Next.DeletedWith == ""
-	return !freed && !r.forecast.Misses(dependent.Key) && r.usesAny(dependent, going)(dependent.DeletedWith) &&
+	deleted := map[state.Key]bool{}
+	for _, container := range locked(r, func() []*state.Record { return r.state.Generations(dependent.DeletedWith) }) {
+		deleted[container.Key] = going[container.Key] && !r.removalStep(container).Retained
+	}
+	return !freed && !r.forecast.Misses(dependent.Key) && r.usesAny(dependent, deleted)(dependent.DeletedWith) &&
 		!locked(r, func() bool { return r.isCurrent(dependent.Key) })
 }
 

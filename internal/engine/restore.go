@@ -43,6 +43,7 @@ func (r *run) revive() {
 				entry.Put = append(entry.Put, newer)
 			}
 		}
+		entry.Put = append(entry.Put, r.unhooked(revived)...)
 		err := r.vet(step)
 		if err == nil {
 			err = r.note(func() state.Entry {
@@ -73,6 +74,26 @@ func (r *run) acyclic(record *state.Record) *state.Record {
 		}
 		return u
 	})
+}
+
+// unhooked lists the records through which a revived record's provider depends on it now, each
+// without that edge: the one to a provider cannot be dropped.
+func (r *run) unhooked(revived *state.Record) (changed []*state.Record) {
+	isProvider := func(record *state.Record) bool { return record.URN == revived.Provider.URN && !record.Condemned }
+	if !slices.ContainsFunc(r.state.Dependents(revived.URN), isProvider) {
+		return nil
+	}
+	for _, user := range r.state.Users(revived.URN) {
+		if !user.Condemned && (isProvider(user) || slices.ContainsFunc(r.state.Dependents(user.URN), isProvider)) {
+			changed = append(changed, user.Relinked(func(u urn.URN) urn.URN {
+				if u == revived.URN {
+					return ""
+				}
+				return u
+			}))
+		}
+	}
+	return changed
 }
 
 // Selects implements program.Monitor.

@@ -88,6 +88,8 @@ func (w *world) whyImpossible(a *attempt, refused *refusal) string {
 			return "an object has gone behind the stack's back"
 		} else if a.back != nil && a.back.objects[refused.other.id].id == "" {
 			return "a rollback's target named an object that was gone even then"
+		} else if a.back != nil && !a.back.converged && len(a.before.Pending()) > 0 && managing(a.before, refused.other.id) != nil {
+			return "a rollback's target names an old object that only its own first read finds gone; the next rollback knows"
 		}
 		return ""
 	}
