@@ -20,7 +20,7 @@ type (
 // NewTimings starts the clock for one run.
 func NewTimings() *Timings { return timing.New(time.Now) }
 
-// timedToolchain times the one call that builds.
+// timedToolchain times the calls that build the program and wait for its checks.
 type timedToolchain struct {
 	runtimes.Toolchain
 	timings *Timings
@@ -29,4 +29,9 @@ type timedToolchain struct {
 func (t timedToolchain) Program(ctx context.Context, launch runtimes.Launch) (*exec.Cmd, error) {
 	defer t.timings.First("building", "the program").End()
 	return t.Toolchain.Program(ctx, launch)
+}
+
+func (t timedToolchain) Check(ctx context.Context) error {
+	defer t.timings.First("waiting for the checks of", "the program").End()
+	return t.Toolchain.Check(ctx)
 }

@@ -121,6 +121,7 @@ func TestS24ACanary(t *testing.T) {
 	r.search(r.run("stack", "output", "--shell"))
 	r.write("tests/dev.test.yaml", "stack: dev\nfrom: {config: {word: {fn::secret: other}}}\n")
 	each("test --update", "test", "test --fail pet")
+	each("up --yes --timings --replace echo", "drift --timings")
 	each("drift", "stack graph --show-providers", "stack graph graph.mmd --format mermaid")
 	r.search(r.run("drift", "--format", "markdown"), r.run("preview", "--format", "markdown", "--diff", "--replace", "echo"))
 	each("preview --replace echo --save-plan plan.json", "preview --plan plan.json")
