@@ -65,6 +65,14 @@ pulumi.export("where", f"{pulumi.get_project()}/{pulumi.get_stack()}")
 	u.previews("create pet", "create note")
 }
 
+func TestPythonDebugMessagesNeedVerbose(t *testing.T) {
+	u := pythonUser(t, testenv.PythonEnv(t), "import pulumi\npulumi.log.debug('psst')\npulumi.log.info('hello')\n")
+	if quiet := u.run("preview").says("hello"); strings.Contains(quiet.stderr, "psst") {
+		t.Error(quiet.stderr)
+	}
+	u.run("preview", "-v").says("psst")
+}
+
 func TestPythonFailuresDeleteNothing(t *testing.T) {
 	const program = `import os, sys, pulumi, pulumi_random as random, helper
 first = random.RandomPet("first")

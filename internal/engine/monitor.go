@@ -18,7 +18,7 @@ import (
 
 // Info implements program.Monitor.
 func (r *run) Info() program.Info {
-	return program.Info{Organization: r.Organization, Project: r.Project, Stack: r.Stack, Preview: r.preview, Validating: r.Validating, Parallel: r.Parallel, Config: r.Config}
+	return program.Info{Organization: r.Organization, Project: r.Project, Stack: r.Stack, Preview: r.preview, Validating: r.Validating, Verbose: r.Verbose, Parallel: r.Parallel, Config: r.Config}
 }
 
 // Stopped implements program.Monitor.

@@ -83,6 +83,8 @@ type Info struct {
 	Parallel                     int
 	// Validating marks a preview that only looks for mistakes, and wants all of them.
 	Validating bool
+	// Verbose says that debug messages are wanted.
+	Verbose bool
 	// Config maps NAMESPACE:KEY to its value.
 	Config value.Value
 }

@@ -60,6 +60,8 @@ type Launch struct {
 	Organization, Project, Stack string
 	Preview                      bool
 	Parallel                     int
+	// Verbose says that debug messages are wanted.
+	Verbose bool
 }
 
 // Plugin is a provider plugin that an SDK asks for.

@@ -49,6 +49,7 @@ func (l launched) run(ctx context.Context, m *gate, server *monitor.Server) erro
 	info := m.Info()
 	cmd, err := l.toolchain.Program(ctx, runtimes.Launch{
 		Address: server.Address(), Organization: info.Organization, Project: info.Project, Stack: info.Stack, Preview: info.Preview, Parallel: info.Parallel,
+		Verbose: info.Verbose,
 	})
 	if err != nil {
 		return err

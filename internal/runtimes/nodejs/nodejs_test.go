@@ -2,6 +2,7 @@ package nodejs
 
 import (
 	"cmp"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -258,6 +259,32 @@ func TestAnyChangeOnDiskMakesTheCheckStale(t *testing.T) {
 		if write(t, dir, files{changed: "2"}); view.current() != want {
 			t.Errorf("after writing %s, current is %v", changed, !want)
 		}
+	}
+}
+
+func TestAnUnchangedProgramIsNotCompiledAgain(t *testing.T) {
+	const source = "export const a = 1;"
+	dir := folder(t, files{"package.json": "{}", "index.ts": source})
+	work, cached, checked := job{Entry: filepath.Join(dir, "index.ts")}, filepath.Join(dir, "cache.json"), filepath.Join(dir, "checked.json")
+	result, _ := json.Marshal(checkResult{Seen: diskView{Contents: map[string]string{work.Entry: digest([]byte(source))}}})
+	write(t, dir, files{"checked.json": string(result)})
+	tools := mustOpen(t, dir, "null")
+	// With no node to run, only a check that is recalled can pass.
+	compile := func() (output os.FileInfo, recalled bool) {
+		if done, err := transpile(work, readTSConfig(filepath.Join(dir, "tsconfig.json")), cached); err != nil || !done {
+			t.Fatal(done, err)
+		}
+		output, _ = os.Stat(cached)
+		_, err := tools.startCheck(t.Context(), filepath.Join(dir, "no-node"), "", work, checked).wait(t.Context())
+		return output, err == nil
+	}
+	first, _ := compile()
+	if second, recalled := compile(); !os.SameFile(first, second) || !recalled {
+		t.Error("an unchanged program was compiled again")
+	}
+	write(t, dir, files{"index.ts": "export const a = 2;"})
+	if third, recalled := compile(); os.SameFile(first, third) || recalled {
+		t.Error("an edited program was not compiled again")
 	}
 }
 

@@ -140,6 +140,9 @@ def run_program(entry: str, settings: dict[str, Any]) -> int:
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     pulumi = importlib.import_module("pulumi")
     configure(importlib.import_module("pulumi.runtime"), settings)
+    if not settings["verbose"]:
+        # The SDK sends several for each resource, and its event loop stands still until each is answered.
+        pulumi.log.debug = lambda *_, **__: None
     sys.argv = [entry]
     sys.path.append(os.getcwd())  # runpy adds the folder only if the entry is one
     guard_hard_exit()

@@ -101,7 +101,7 @@ func (t *toolchain) Program(ctx context.Context, launch runtimes.Launch) (*exec.
 	settings, err := json.Marshal(map[string]any{
 		"monitor": launch.Address, "engine": launch.Address,
 		"organization": launch.Organization, "project": launch.Project, "stack": launch.Stack,
-		"root_directory": t.Root, "dry_run": launch.Preview, "parallel": launch.Parallel,
+		"root_directory": t.Root, "dry_run": launch.Preview, "parallel": launch.Parallel, "verbose": launch.Verbose,
 	})
 	if err != nil {
 		return nil, err
