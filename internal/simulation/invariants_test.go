@@ -77,7 +77,7 @@ func (w *world) doubtAbout(who string) *state.Operation {
 func (w *world) mayRelease(o *object) bool {
 	x, container := w.wishOf(o.get("who")), w.objects[o.get("in")]
 	switch {
-	case o.releasable, container != nil && !(container.foreign && w.run.back != nil) && (container.released || w.mayRelease(container)):
+	case o.releasable, container != nil && (!container.foreign || w.run.back == nil) && (container.released || w.mayRelease(container)):
 		return true
 	case w.run.back != nil:
 		then, today := w.liveRecord(w.run.back.state, o.get("who")), w.liveRecord(w.run.before, o.get("who"))
