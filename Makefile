@@ -36,5 +36,6 @@ cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o dist/darwin-arm64/ ./cmd/corbel
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o dist/windows-amd64/ ./cmd/corbel
 
-bench:
-	go test -run '^$$' -bench . -benchtime 3x -timeout 60m ./e2e
+# Flags go in BENCH, as in: make bench BENCH='--cases terraform --sizes 1000'
+bench: build
+	@CGO_ENABLED=0 go run -trimpath ./internal/bench $(BENCH)

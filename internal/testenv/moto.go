@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"testing"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/proc"
@@ -13,7 +12,7 @@ import (
 
 // Moto starts moto, an imitation of AWS's API, on a free loopback port until the test ends.
 // It returns the variables, as KEY=VALUE, that keep AWS clients on it.
-func Moto(t testing.TB) []string {
+func Moto(t T) []string {
 	t.Helper()
 	// With port 0 the server picks one and logs it, so no other test can take it first.
 	cmd := exec.Command(Tool(t, "moto_server"), "-H", "127.0.0.1", "-p", "0")

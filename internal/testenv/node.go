@@ -4,24 +4,23 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"testing"
 )
 
 // NodeModules returns a node_modules folder that holds @pulumi/pulumi, @pulumi/random,
 // @pulumi/command, typescript and @types/node. Tests link to it, and must not write to it.
-func NodeModules(t testing.TB) string {
+func NodeModules(t T) string {
 	t.Helper()
 	return nodeModules(t, "sdk", nodeSDKs()...)
 }
 
 // NodeModulesWithTSNode is NodeModules with ts-node, which TypeScript ES modules need under Pulumi.
-func NodeModulesWithTSNode(t testing.TB) string {
+func NodeModulesWithTSNode(t T) string {
 	t.Helper()
 	return nodeModules(t, "ts-node", append(nodeSDKs(), "ts-node@10.9.2")...)
 }
 
 // NodeTools returns a folder, to put on PATH, that holds yarn and pnpm.
-func NodeTools(t testing.TB) string {
+func NodeTools(t T) string {
 	t.Helper()
 	return filepath.Join(nodeModules(t, "tools", "yarn@1.22.22", "pnpm@9.15.9"), ".bin")
 }
@@ -32,7 +31,7 @@ func nodeSDKs() []string {
 }
 
 // nodeModules installs pinned packages from npm, once for each list of pins.
-func nodeModules(t testing.TB, name string, pins ...string) string {
+func nodeModules(t T, name string, pins ...string) string {
 	t.Helper()
 	npm, want := Tool(t, "npm"), strings.Join(pins, " ")
 	dir := filepath.Join(toolsPrefix(t)+"-node", name)

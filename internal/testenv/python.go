@@ -6,24 +6,23 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"testing"
 )
 
 // PythonEnv returns a virtualenv that holds pulumi, pulumi-random and pulumi-command.
 // Tests share it, and must not write to it.
-func PythonEnv(t testing.TB) string {
+func PythonEnv(t T) string {
 	t.Helper()
 	return virtualenv(t, "pulumi==3.272.0", "pulumi-random==4.21.4", "pulumi-command==1.2.1")
 }
 
 // OldPythonEnv returns a virtualenv that holds an early release of version 3 of Pulumi's SDK.
-func OldPythonEnv(t testing.TB) string {
+func OldPythonEnv(t T) string {
 	t.Helper()
 	return virtualenv(t, "pulumi==3.78.1")
 }
 
 // PythonTools returns a folder, to put on PATH, that holds uv and poetry and nothing else.
-func PythonTools(t testing.TB) string {
+func PythonTools(t T) string {
 	t.Helper()
 	venv, dir := virtualenv(t, "uv==0.13.15", "poetry==2.5.3"), t.TempDir()
 	for _, name := range []string{"uv", "poetry"} {
@@ -39,7 +38,7 @@ func PythonTools(t testing.TB) string {
 }
 
 // virtualenv installs pinned packages from PyPI, once, into a folder named after them.
-func virtualenv(t testing.TB, pins ...string) string {
+func virtualenv(t T, pins ...string) string {
 	t.Helper()
 	skipIfShort(t, "Python packages")
 	python := Tool(t, "python3")

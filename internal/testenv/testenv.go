@@ -6,6 +6,7 @@
 package testenv
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,8 +16,19 @@ import (
 	"github.com/corbel-iac/corbel/internal/filelock"
 )
 
+// T is the part of testing.TB that this package uses, so that the benchmark can be one too.
+type T interface {
+	Helper()
+	Context() context.Context
+	Cleanup(func())
+	TempDir() string
+	Fatal(args ...any)
+	Fatalf(format string, args ...any)
+	Skipf(format string, args ...any)
+}
+
 // Tool returns the absolute path of a program, such as tofu, cue, jsonnet, cargo or openssl.
-func Tool(t testing.TB, name string) string {
+func Tool(t T, name string) string {
 	t.Helper()
 	skipIfShort(t, name)
 	if path, err := exec.LookPath(name); err == nil {
@@ -41,7 +53,7 @@ func Tool(t testing.TB, name string) string {
 
 // Mirror returns a Terraform mirror folder that holds terraform-provider-NAME for each name,
 // and perhaps others. Tests share it, and must not write to it.
-func Mirror(t testing.TB, providers ...string) string {
+func Mirror(t T, providers ...string) string {
 	t.Helper()
 	skipIfShort(t, "Terraform providers")
 	prefix := toolsPrefix(t)
@@ -57,14 +69,14 @@ func Mirror(t testing.TB, providers ...string) string {
 	return mirror
 }
 
-func skipIfShort(t testing.TB, what string) {
+func skipIfShort(t T, what string) {
 	t.Helper()
-	if testing.Short() {
+	if testing.Testing() && testing.Short() {
 		t.Skipf("needs %s, and -short is set", what)
 	}
 }
 
-func toolsPrefix(t testing.TB) string {
+func toolsPrefix(t T) string {
 	t.Helper()
 	prefix := os.Getenv("CORBEL_TEST_TOOLS")
 	if prefix == "" {
@@ -82,7 +94,7 @@ func toolsPrefix(t testing.TB) string {
 
 // provide installs something unless it is present. Test packages run in parallel, so even
 // looking takes the lock: a file may belong to an installation that is half done.
-func provide(t testing.TB, prefix, what string, present func() bool, install func() error) {
+func provide(t T, prefix, what string, present func() bool, install func() error) {
 	t.Helper()
 	lock, err := filelock.Acquire(t.Context(), prefix+".lock")
 	if err != nil {
@@ -103,7 +115,7 @@ func provide(t testing.TB, prefix, what string, present func() bool, install fun
 	}
 }
 
-func unavailable(t testing.TB, what string, reason error) {
+func unavailable(t T, what string, reason error) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
 		t.Fatalf("cannot get %s: %v", what, reason)
