@@ -345,3 +345,15 @@ func TestAnUndoRevivesAnObjectWhoseProviderNowDependsOnIt(t *testing.T) {
 	s.rollback(then, true).ok().changes("delete a")
 	s.wantSameObjects(then, first)
 }
+
+func TestRecreatedContentsFollowTheContainerThatTheyAreIn(t *testing.T) {
+	s := newStack(t).likeTerraform()
+	s.existing("shared")
+	inside := func(p *script, box declared) { p.thing("item", opts{DeletedWith: box.URN}, "in", box.id()) }
+	s.up(func(p *script) { inside(p, p.get("box", "shared", opts{})) }).ok()
+	s.up(func(p *script) { inside(p, p.thing("box")) }, targets("box")).ok()
+	then := s.now()
+	s.up(func(p *script) { p.thing("box") }).ok()
+	s.rollback(then, false).ok()
+	s.destroy().ok().changes("delete item", "delete box")
+}

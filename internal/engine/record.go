@@ -191,6 +191,9 @@ func (r *run) put(next *state.Record) state.Entry {
 func (r *run) supersede(next *state.Record) state.Entry {
 	entry := state.Entry{Put: []*state.Record{r.linked(next)}}
 	r.noteIdentity(next)
+	if follows := r.Return.StaleFollows(next); follows != nil {
+		entry.Put[0].Follows = follows
+	}
 	// After a rollback or a delete, an old object may have the number that this one would get.
 	taken := func(old *state.Record) bool { return old.Condemned && old.Generation == entry.Put[0].Generation }
 	for slices.ContainsFunc(r.state.Generations(r.recordedAs(next.Key, next.URN)), taken) {

@@ -174,7 +174,8 @@ func (r *run) wouldGoUnseen(dependent *state.Record, going map[state.Key]bool) b
 	freed := expected != nil && expected.Next != nil && expected.Next.DeletedWith == ""
 	deleted := map[state.Key]bool{}
 	for _, container := range locked(r, func() []*state.Record { return r.state.Generations(dependent.DeletedWith) }) {
-		deleted[container.Key] = going[container.Key] && !r.removalStep(container).Retained
+		generation, known := dependent.Follows[container.URN]
+		deleted[container.Key] = going[container.Key] && (!known || generation == container.Generation) && !r.removalStep(container).Retained
 	}
 	return !freed && !r.forecast.Misses(dependent.Key) && r.usesAny(dependent, deleted)(dependent.DeletedWith) &&
 		!locked(r, func() bool { return r.isCurrent(dependent.Key) })

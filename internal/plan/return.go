@@ -164,6 +164,19 @@ func (b *Return) Releases(record *state.Record) bool {
 		(!record.ImportID.IsNull() || b.forgotten[[2]string{record.Type, record.ID.Text()}])
 }
 
+// StaleFollows is what a recreated record follows if it has the target's very inputs, and lay there in
+// an earlier object of its container. Otherwise, and for a nil *Return, it is nil.
+func (b *Return) StaleFollows(record *state.Record) map[urn.URN]int {
+	if b == nil {
+		return nil
+	}
+	earlier, container := b.Target.Live(record.URN), b.Target.Live(record.DeletedWith)
+	if earlier == nil || container == nil || liesIn(earlier, container) || !earlier.Inputs.Equal(record.Inputs) {
+		return nil
+	}
+	return earlier.Follows
+}
+
 // Copies warns of each resource of a rollback's preview that does not get its earlier object back.
 func (b *Return) Copies(steps []*event.Step) (warnings diag.List) {
 	for _, step := range steps {
