@@ -85,7 +85,7 @@ func TestNodeProgramForms(t *testing.T) {
 		pet     = "export const name = new random.RandomPet(\"pet\", { prefix }).id;\n"
 	)
 	for name, test := range map[string]struct {
-		modules func(testing.TB) string
+		modules func(testenv.T) string
 		files   map[string]string
 	}{
 		"JavaScript": {testenv.NodeModules, map[string]string{
