@@ -72,17 +72,30 @@ func (at standing) blocksUpdate() error {
 
 // blocksDestroy spares what a migration has yet to take out of the stack.
 func (at standing) blocksDestroy() error {
+	if step, found := at.nextRelease(); found {
+		return diag.Errorf(step.Pos, "a pending migration is to %s, and a destroy would delete what that keeps", step).
+			WithHint("Run `corbel migrate` first, or skip it with `corbel migrate baseline`.")
+	}
+	unread := slices.IndexFunc(at.outstanding, func(m *migrate.Migration) bool { return len(m.Steps) == 0 })
+	if err := at.problems.Err(); err != nil && unread >= 0 && !at.empty {
+		return errors.Join(err, diag.Errorf(at.outstanding[unread].Pos, "this pending migration cannot be read, and a destroy might delete what it keeps").
+			WithHint("Correct the file, or remove it."))
+	}
+	return nil
+}
+
+// nextRelease finds the first forget or move that is still to come.
+func (at standing) nextRelease() (migrate.Step, bool) {
 	for _, m := range at.outstanding {
 		for i, step := range m.Steps {
 			_, forgets := step.Action.(migrate.Forget)
 			_, moves := step.Action.(migrate.Move)
 			if (forgets || moves) && !at.empty && i >= len(at.ledger.Find(m).Done) {
-				return diag.Errorf(step.Pos, "a pending migration is to %s, and a destroy would delete what that keeps", step).
-					WithHint("Run `corbel migrate` first, or skip it with `corbel migrate baseline`.")
+				return step, true
 			}
 		}
 	}
-	return nil
+	return migrate.Step{}, false
 }
 
 // checkMigrations refuses a run that must wait for a migration. A preview only warns.
@@ -97,8 +110,14 @@ func (s *Stack) checkMigrations(ctx context.Context, kind event.Kind, current *s
 		err = errors.Join(err, at.blocksUpdate())
 	case event.KindDestroy:
 		err = errors.Join(err, at.blocksDestroy())
+	case event.KindRollback:
+		// A refusal would leave no way back, since a rollback cannot cross the migration afterwards.
+		if step, found := at.nextRelease(); found {
+			s.workspace.report(diag.Warningf(step.Pos, "a pending migration is to %s: check that this rollback deletes nothing which that keeps", step))
+		}
 	}
-	if entry := at.ledger.Unfinished(); entry != nil && kind != event.KindUpdate && !at.empty {
+	withdrawn := len(at.outstanding) == 0 && at.problems.Err() == nil // it changed nothing, and its file is gone
+	if entry := at.ledger.Unfinished(); entry != nil && kind != event.KindUpdate && !at.empty && !withdrawn {
 		s.workspace.report(diag.Warningf(diag.Pos{}, "the stack is in the middle of the migration %s", entry.Name))
 	}
 	if !options.PreviewOnly {

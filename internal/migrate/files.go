@@ -92,7 +92,8 @@ func loadFile(dir, file string) (*Migration, diag.List) {
 // isOurs tells a migration, even a misspelt or broken one, from the YAML of a database tool.
 func isOurs(document *yamldoc.Node, text string, wellNamed bool) bool {
 	if document.IsNull() {
-		return regexp.MustCompile(`(?m)^\W*steps"? *:`).MatchString(text)
+		// An empty file may be a migration cut short, and an update must not run ahead of it.
+		return (wellNamed && strings.TrimSpace(text) == "") || regexp.MustCompile(`(?m)^\W*steps"? *:`).MatchString(text)
 	}
 	isStep := func(node *yamldoc.Node) bool {
 		return slices.ContainsFunc(actionKeys(), func(key string) bool { return node.Get(key) != nil })
