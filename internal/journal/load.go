@@ -70,22 +70,22 @@ func Load(ctx context.Context, from store.Store, id string, cipher value.Cipher)
 }
 
 func load(ctx context.Context, from store.Store, id string, cipher value.Cipher) (*state.State, position, error) {
-	current, at, codec := state.New(), position{}, value.Codec{Cipher: cipher, Texts: value.Texts{}}
-	err := from.Read(ctx, id, func(seq store.Seq, data []byte, checkpoint bool) error {
-		if !checkpoint && (seq != at.seq+1 || len(data) == 0) {
+	current, at := state.New(), position{}
+	decoding := &decoder{cipher: cipher, fold: func(read row) error {
+		if !read.checkpoint && (read.seq != at.seq+1 || len(read.data) == 0) {
 			return damage{fmt.Errorf("the journal is damaged: entry %d is missing", at.seq+1)}
 		}
-		entry, err := state.DecodeEntry(data, codec)
-		if err == nil {
-			err = current.Apply(entry)
+		if read.err == nil {
+			read.err = current.Apply(read.entry)
 		}
-		if err != nil {
-			return damage{fmt.Errorf("journal entry %d: %w", seq, err)}
+		if read.err != nil {
+			return damage{fmt.Errorf("journal entry %d: %w", read.seq, read.err)}
 		}
-		at.add(entry, data)
-		at.seq = seq
+		at.add(read.entry, read.data)
+		at.seq = read.seq
 		return nil
-	})
+	}}
+	err := decoding.finish(from.Read(ctx, id, decoding.take))
 	if err != nil {
 		return nil, at, fmt.Errorf("reading the stack's state: %w", err)
 	}

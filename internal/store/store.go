@@ -86,6 +86,7 @@ type Store interface {
 	// Read visits, from one consistent view, the checkpoint if there is one and then each
 	// later entry. A checkpoint has the Seq of the last entry that it covers. If the last entry
 	// has been lost, it is visited with no data, so that the reader knows where the journal ends.
+	// The reader may keep the data.
 	Read(ctx context.Context, id string, visit func(seq Seq, data []byte, checkpoint bool) error) error
 	// Replay visits, from one consistent view, the base if the history has been pruned and then
 	// every later entry. A base is like a checkpoint.

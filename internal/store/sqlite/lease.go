@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/filelock"
@@ -115,7 +113,10 @@ func (l *lease) fenced(ctx context.Context, change func(tx *sql.Tx, head store.S
 	return l.store.write(ctx, func(tx *sql.Tx) error {
 		var head store.Seq
 		var stop bool
-		err := tx.QueryRowContext(ctx, "SELECT head, stop FROM stacks WHERE id = ? AND fence = ? AND holder IS NOT NULL", l.id, l.fence).Scan(&head, &stop)
+		query, err := l.store.statement(ctx, tx, "SELECT head, stop FROM stacks WHERE id = ? AND fence = ? AND holder IS NOT NULL")
+		if err == nil {
+			err = query.QueryRowContext(ctx, l.id, l.fence).Scan(&head, &stop)
+		}
 		if errors.Is(err, sql.ErrNoRows) {
 			return store.ErrLeaseLost
 		} else if err != nil {
@@ -135,17 +136,22 @@ func (l *lease) Commit(ctx context.Context, batch store.Batch) error {
 				_, err = tx.ExecContext(ctx, statement, args...)
 			}
 		}
-		// Parsing a statement costs more than a row does.
-		for entries := range slices.Chunk(batch.Entries, 64) {
-			rows := make([]any, 0, 3*len(entries))
-			for _, entry := range entries {
-				head++
-				rows = append(rows, l.id, int64(head), entry)
+		often := func(text string, args ...any) {
+			var statement *sql.Stmt
+			if err == nil {
+				statement, err = l.store.statement(ctx, tx, text)
 			}
-			exec("INSERT INTO journal VALUES (?, ?, ?)"+strings.Repeat(", (?, ?, ?)", len(entries)-1), rows...)
+			if err == nil {
+				// A context that can end costs each statement a goroutine. The transaction heeds it.
+				_, err = statement.ExecContext(context.WithoutCancel(ctx), args...)
+			}
+		}
+		for _, entry := range batch.Entries {
+			head++
+			often("INSERT INTO journal VALUES (?, ?, ?)", l.id, int64(head), entry)
 		}
 		if len(batch.Entries) > 0 {
-			exec("UPDATE stacks SET head = ? WHERE id = ?", head, l.id)
+			often("UPDATE stacks SET head = ? WHERE id = ?", head, l.id)
 		}
 		if batch.Checkpoint != nil {
 			exec("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", l.id, head, batch.Checkpoint)

@@ -54,6 +54,9 @@ type Store struct {
 	dir string
 	// turn queues this process's writers, which SQLite would make poll and could starve.
 	turn chan struct{}
+	// statements holds those of a commit, by their text: parsing one costs more than running it.
+	// It belongs to whoever has the turn.
+	statements map[string]*sql.Stmt
 }
 
 // Open opens the store in dir, an absolute path, and creates it if there is none.
@@ -92,7 +95,7 @@ func open(ctx context.Context, dir, path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, dir: dir, turn: make(chan struct{}, 1)}
+	s := &Store{db: db, dir: dir, turn: make(chan struct{}, 1), statements: map[string]*sql.Stmt{}}
 	if err := s.prepare(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -179,6 +182,18 @@ func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 		}
 		return tx.Commit()
 	})
+}
+
+// statement prepares a statement once, for use in any transaction that write opens.
+func (s *Store) statement(ctx context.Context, tx *sql.Tx, text string) (*sql.Stmt, error) {
+	if s.statements[text] == nil {
+		prepared, err := s.db.PrepareContext(ctx, text)
+		if err != nil {
+			return nil, err
+		}
+		s.statements[text] = prepared
+	}
+	return tx.StmtContext(ctx, s.statements[text]), nil
 }
 
 // each runs a query and calls visit for every row.
