@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/engine"
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/migrate"
@@ -72,8 +73,8 @@ func (at standing) blocksUpdate() error {
 
 // blocksDestroy spares what a migration has yet to take out of the stack.
 func (at standing) blocksDestroy() error {
-	if step, found := at.nextRelease(); found {
-		return diag.Errorf(step.Pos, "a pending migration is to %s, and a destroy would delete what that keeps", step).
+	if steps := at.releases(); len(steps) > 0 {
+		return diag.Errorf(steps[0].Pos, "a pending migration is to %s, and a destroy would delete what that keeps", steps[0]).
 			WithHint("Run `corbel migrate` first, or skip it with `corbel migrate baseline`.")
 	}
 	unread := slices.IndexFunc(at.outstanding, func(m *migrate.Migration) bool { return len(m.Steps) == 0 })
@@ -84,22 +85,58 @@ func (at standing) blocksDestroy() error {
 	return nil
 }
 
-// nextRelease finds the first forget or move that is still to come.
-func (at standing) nextRelease() (migrate.Step, bool) {
+// releases lists the forgets and moves that are still to come.
+func (at standing) releases() (steps []migrate.Step) {
 	for _, m := range at.outstanding {
 		for i, step := range m.Steps {
 			_, forgets := step.Action.(migrate.Forget)
 			_, moves := step.Action.(migrate.Move)
 			if (forgets || moves) && !at.empty && i >= len(at.ledger.Find(m).Done) {
-				return step, true
+				steps = append(steps, step)
 			}
 		}
 	}
-	return migrate.Step{}, false
+	return steps
+}
+
+// guardReleases has a rollback refuse to delete what those steps keep. To refuse all of it
+// would leave no way back, since a rollback cannot cross the migration afterwards.
+func (at standing) guardReleases(running *engine.Engine, current *state.State) {
+	kept := map[state.Key]migrate.Step{}
+	for _, step := range at.releases() {
+		forget, _ := step.Action.(migrate.Forget)
+		move, moves := step.Action.(migrate.Move)
+		named, _ := pick(current, slices.Concat(forget.Resources, move.Resources)) // a name may come from an earlier step
+		for _, record := range named {
+			kept[record.Key] = step
+			for _, dependent := range current.Dependents(record.URN) {
+				if forget.Dependents || (moves && dependent.URN.Within(record.URN)) {
+					kept[dependent.Key] = step
+				}
+			}
+		}
+	}
+	if len(kept) == 0 {
+		return
+	}
+	rules := running.Rules
+	running.Rules = func(step *event.Step, preview bool) (problems diag.List) {
+		if rules != nil {
+			problems = rules(step, preview)
+		}
+		if loses := step.Op == event.Delete || step.Op == event.Replace; !loses || step.Retained || !step.Prior.HasObject() {
+			return problems
+		}
+		if release, found := kept[step.Prior.Key]; found {
+			problems = append(problems, diag.Errorf(release.Pos, "a pending migration is to %s, and this rollback would delete it", release).
+				WithHint("Leave it out with --exclude."))
+		}
+		return problems
+	}
 }
 
 // checkMigrations refuses a run that must wait for a migration. A preview only warns.
-func (s *Stack) checkMigrations(ctx context.Context, kind event.Kind, current *state.State, options RunOptions) error {
+func (s *Stack) checkMigrations(ctx context.Context, running *engine.Engine, kind event.Kind, current *state.State, options RunOptions) error {
 	at, err := s.standing(ctx, current)
 	if err != nil {
 		return err
@@ -111,10 +148,7 @@ func (s *Stack) checkMigrations(ctx context.Context, kind event.Kind, current *s
 	case event.KindDestroy:
 		err = errors.Join(err, at.blocksDestroy())
 	case event.KindRollback:
-		// A refusal would leave no way back, since a rollback cannot cross the migration afterwards.
-		if step, found := at.nextRelease(); found {
-			s.workspace.report(diag.Warningf(step.Pos, "a pending migration is to %s: check that this rollback deletes nothing which that keeps", step))
-		}
+		at.guardReleases(running, current)
 	}
 	withdrawn := len(at.outstanding) == 0 && at.problems.Err() == nil // it changed nothing, and its file is gone
 	if entry := at.ledger.Unfinished(); entry != nil && kind != event.KindUpdate && !at.empty && !withdrawn {

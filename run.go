@@ -160,7 +160,7 @@ func (s *Stack) begin(ctx context.Context, running *engine.Engine, kind event.Ki
 	s.warnOfMissingConfig(kind, options, current)
 	if update = s.describeUpdate(string(kind), options.Message); options.step != nil {
 		update.Migration = options.step.migration
-	} else if err = s.checkMigrations(ctx, kind, current, options); err == nil && kind == event.KindRollback {
+	} else if err = s.checkMigrations(ctx, running, kind, current, options); err == nil && kind == event.KindRollback {
 		err = s.aim(ctx, running, current, options.To, &update)
 	}
 	return update, err

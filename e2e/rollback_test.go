@@ -160,3 +160,15 @@ func TestARollbackKeepsANameGivenByHand(t *testing.T) {
 	s.program(fileProgram("file", "one"))
 	s.settled()
 }
+
+func TestACommandInDoubtCanBeAdopted(t *testing.T) {
+	t.Parallel()
+	s := deployedSite(t, fileProgram("file", "one"))
+	s.program(`resources:
+  job: {type: command:local:Command, properties: {create: "echo ran >> log; sleep 600"}, options: {customTimeouts: {create: 1s}}}`)
+	s.tryUp().exits(1).says("in doubt")
+	s.try("preview").exits(1).says("some deletes are waiting")
+	s.run("recover", "--adopt", "job=job").says("Adopted 1 object")
+	s.up()
+	s.equal("the log", s.read("log"), "ran\n")
+}

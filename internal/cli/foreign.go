@@ -89,7 +89,7 @@ func foreignTable() []foreign {
 		{on: "plugin install", names: "--exact --checksum=", instead: "CORBEL_PLUGIN_PATH names folders with providers, and corbel.lock pins them."},
 		{on: "plugin ls", names: "--project/p", instead: "corbel.lock lists the project's providers."},
 		{on: "stack,stack get", names: "--output/o=", instead: "`corbel stack export` prints JSON."},
-		{on: "stack init,recover", names: "--yes/y", harmless: true},
+		{on: "stack init,recover,migrate resolve", names: "--yes/y", harmless: true},
 		{on: "stack init", names: "--teams= --remote-config", instead: cloudOnly},
 		{on: "stack ls", names: "--organization/o=", instead: cloudOnly},
 		{on: "stack rm", names: "--remove-backups", harmless: true},

@@ -57,6 +57,9 @@ With no flags it asks about each on a terminal. Elsewhere it lists them. It exit
 			if err != nil {
 				return err
 			}
+			if len(adopt) > 0 {
+				a.say("Adopted %s.", diag.Count(len(adopt), "object"))
+			}
 			if len(remaining) == 0 {
 				a.say("Nothing is in doubt.")
 				return nil
@@ -165,6 +168,7 @@ func (a *app) chooseSettlement(ctx context.Context, doubt corbel.Doubt) (*corbel
 		case err != nil || answer == "leave":
 			return nil, err
 		case !slices.Contains(choices, answer):
+			fmt.Fprintln(a.stdout, "Type one of those words in full.")
 		case answer == "drop":
 			return &corbel.RecoverOptions{Drop: []string{doubt.Operation}}, nil
 		case answer == "retry":

@@ -62,7 +62,7 @@ func (c caller) read(prior *providers.Object) (*providers.Object, error) {
 
 func (c caller) find(id, hints value.Value) (*providers.Object, error) {
 	return query(c, callpolicy.Read, func(ctx context.Context) (*providers.Object, error) {
-		return c.via.Import(ctx, providers.ImportRequest{URN: c.target.Resource, Type: c.target.Type, ID: id, Hints: hints, Timeouts: c.timeouts})
+		return c.via.Import(ctx, providers.ImportRequest{URN: c.target.Resource, Type: c.target.Type, ID: id, Hints: hints, Made: c.run.adopting, Timeouts: c.timeouts})
 	})
 }
 

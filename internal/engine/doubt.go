@@ -105,6 +105,7 @@ func (e *Engine) Adopt(ctx context.Context, current *state.State, doubt *state.O
 	if err != nil {
 		return state.Entry{}, err
 	}
+	t.adopting = true
 	object, err := t.fetch(value.String(id), t.next.Inputs)
 	if err == nil {
 		err = t.refuseTracked(t.next, object.ID)
@@ -113,7 +114,12 @@ func (e *Engine) Adopt(ctx context.Context, current *state.State, doubt *state.O
 		return state.Entry{}, about(t.urn, err)
 	}
 	object.Inputs = t.next.Inputs
-	return t.settlement(doubt, t.marker(nil, t.next, t.via).complete(t.next, *object)), nil
+	adopted := t.marker(nil, t.next, t.via).complete(t.next, *object)
+	// Some plugins "find" any ID, and give back a state that they then cannot work with.
+	if _, err := t.propose(adopted, nil); err != nil {
+		return state.Entry{}, about(t.urn, errors.Join(errors.New("its provider cannot manage what it found under that ID, so nothing is recorded"), err))
+	}
+	return t.settlement(doubt, adopted), nil
 }
 
 // resume is the task that a create in doubt was part of, without its program.

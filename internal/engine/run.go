@@ -73,6 +73,8 @@ type run struct {
 	shared map[state.Key]bool
 	// entries counts what has been journaled, and readings what had been after catching up.
 	entries, readings int
+	// adopting says that the pass only finds the object of a create in doubt.
+	adopting bool
 	// undone holds the records whose update a rollback has taken back.
 	undone    map[state.Key]bool
 	final     bool
@@ -188,6 +190,10 @@ func (r *run) afterProgram() {
 	if (r.healthy() || r.removesDespiteSetbacks()) && (r.Kind == event.KindDestroy || (r.Kind == event.KindUpdate && len(r.doubts) == 0)) {
 		r.Timings.Barrier()
 		r.removeUnwanted()
+	} else if r.healthy() && r.Kind == event.KindUpdate && slices.ContainsFunc(r.state.Records(), func(record *state.Record) bool {
+		return r.owners[record.Key] == nil && record.HasObject() && !record.External
+	}) {
+		r.Report(diag.Warningf(diag.Pos{}, "nothing is deleted while anything is in doubt, and some deletes are waiting"))
 	}
 }
 
@@ -255,7 +261,7 @@ func describeDoubt(operation *state.Operation, preview bool) diag.Diagnostic {
 	}
 	if operation.Action == state.Creating {
 		d.Message += ", so it may exist"
-		d.Hint = fmt.Sprintf("If it exists, run `corbel recover --adopt %s=ID`; if not, `corbel recover --drop %s`. On a terminal, `corbel recover` asks.", name, name)
+		d.Hint = fmt.Sprintf("If it exists, run `corbel recover --adopt %s=ID`; if not, `corbel recover --drop %s`, or --retry to create it now. On a terminal, `corbel recover` asks.", name, name)
 	}
 	if preview {
 		d.Severity = diag.Warning

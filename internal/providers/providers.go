@@ -255,6 +255,8 @@ type ImportRequest struct {
 	Type string
 	ID   value.Value
 	// Hints are properties that help to find it, or null.
-	Hints    value.Value
+	Hints value.Value
+	// Made says that a create with Hints as its inputs is known to have happened.
+	Made     bool
 	Timeouts Timeouts
 }

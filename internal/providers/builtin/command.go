@@ -42,6 +42,7 @@ func commandResource() *resource {
 		conceal:  func(settings value.Value, r result) result { return r.secretIf(settings.ContainsSecret()) },
 		predict:  predictCommand,
 		save:     saveCommand,
+		assume:   call.withoutRunning,
 		remove: func(ctx context.Context, c call) error {
 			if c.settings.Get("delete").IsNull() {
 				return nil

@@ -195,6 +195,9 @@ func (p *provider) Import(_ context.Context, request providers.ImportRequest) (*
 	if err != nil {
 		return nil, err
 	}
+	if settings := r.settings(request.Hints); request.Made && r.assume != nil {
+		return r.join(request.Hints, settings, result{id: request.ID, computed: r.assume(call{settings: settings})}), nil
+	}
 	if r.find == nil {
 		return nil, fmt.Errorf("a %s cannot be imported", schema.ShortToken(r.Token))
 	}

@@ -39,6 +39,8 @@ type resource struct {
 	remove func(ctx context.Context, c call) error
 	// read gives the actual settings, or null if the object is gone. It is nil if they cannot drift.
 	read func(c call) (value.Value, error)
+	// assume gives the result of a create that happened unseen. It is nil if find has to look.
+	assume func(c call) value.Value
 	// find gives the inputs and result for an ID, or null inputs if there is no such object.
 	// It is nil if the type cannot be imported.
 	find func(dir string, id value.Value) (value.Value, result, error)
