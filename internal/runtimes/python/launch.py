@@ -171,7 +171,8 @@ def await_applies() -> None:
 
     The SDK drops the exception of one that no output uses, and the children that it did not reach would be deleted.
     """
-    server, settings = importlib.import_module("pulumi.provider.server"), importlib.import_module("pulumi.runtime.settings")
+    server = importlib.import_module("pulumi.provider.server")
+    settings = importlib.import_module("pulumi.runtime.settings")
     wait = getattr(server, "wait_for_rpcs", None)
 
     async def wait_for_all(await_all_outstanding_tasks: bool = True) -> None:
