@@ -174,13 +174,14 @@ def await_applies() -> None:
     server = importlib.import_module("pulumi.provider.server")
     settings = importlib.import_module("pulumi.runtime.settings")
     wait = getattr(server, "wait_for_rpcs", None)
+    if not wait:
+        return
 
     async def wait_for_all(await_all_outstanding_tasks: bool = True) -> None:
         # Releases that keep no set of outputs for each request would wait for the server's own tasks.
         await wait(await_all_outstanding_tasks or isinstance(getattr(settings.SETTINGS, "outputs", None), set))
 
-    if wait:
-        server.wait_for_rpcs = wait_for_all
+    vars(server)["wait_for_rpcs"] = wait_for_all
 
 
 def serve(kind: str, target: str, args: list[str]) -> int:
