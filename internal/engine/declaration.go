@@ -38,6 +38,7 @@ type declaration struct {
 	was    urn.URN
 	key    state.Key
 	custom bool
+	ahead  int
 	locate func(value.Path) diag.Pos
 	// inherited is what its children take from it.
 	inherited program.Options
@@ -90,7 +91,7 @@ func (r *run) declare(goal *program.Goal) (*declaration, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	root := urn.Root(r.Stack, r.Project)
-	d := &declaration{urn: urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name), custom: goal.Custom, locate: goal.Locate, done: make(chan struct{})}
+	d := &declaration{urn: urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name), custom: goal.Custom, ahead: goal.Ahead, locate: goal.Locate, done: make(chan struct{})}
 	if goal.Parent == "" && d.urn != root && !d.urn.IsDefaultProvider() && !r.isConstructed(d.urn) && r.declared[root] != nil {
 		goal.Parent = root
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/timing"
+	"github.com/corbel-iac/corbel/internal/urn"
 )
 
 // Clock is the time that retries and rate limits go by.
@@ -96,13 +97,27 @@ func (r *run) enter(target callpolicy.Target, paced bool) (leave func(), err err
 		limited.End()
 	}
 	defer r.Timings.Wait(timing.Slot, target.Resource).End()
-	if places.take(r.going, r.slots); r.stopped() {
+	slotted := r.slots.take(r.going, r.aheadOf(target.Resource))
+	leave = sync.OnceFunc(func() {
+		if slotted {
+			r.slots.giveBack()
+		}
 		places.giveBack()
+	})
+	if r.stopped() {
+		leave()
 		return nil, program.ErrStopped
 	}
 	// Counted from now, or calls that a full run has held up would all start together.
 	for _, g := range pacing {
 		g.earliest = r.Clock.Now().Add(g.Setting.Interval)
 	}
-	return sync.OnceFunc(places.giveBack), nil
+	return leave, nil
+}
+
+func (r *run) aheadOf(u urn.URN) int {
+	if d := locked(r, func() *declaration { return r.declared[u] }); d != nil {
+		return d.ahead
+	}
+	return 0
 }

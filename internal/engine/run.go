@@ -37,7 +37,7 @@ type run struct {
 	journal  Journal
 	forecast *plan.Forecast
 	preview  bool
-	slots    chan struct{}
+	slots    slots
 	// going ends with ctx, or once halt is called.
 	going    context.Context
 	halt     func()
@@ -95,7 +95,7 @@ type run struct {
 func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journal, forecast *plan.Forecast) *run {
 	r := &run{
 		Engine: e, ctx: ctx, journal: journal, forecast: forecast, preview: journal == nil,
-		slots: make(chan struct{}, min(e.Parallel, 1<<20)), recorded: map[string]providers.Implementation{},
+		slots: slots{free: e.Parallel}, recorded: map[string]providers.Implementation{},
 		state: current, scope: plan.NewScope(e.Selection, current), busy: map[state.Key]bool{},
 		declared: map[urn.URN]*declaration{}, claimed: map[urn.URN]*declaration{}, owners: map[state.Key]*declaration{},
 		defaults: map[urn.URN]func() *declaration{}, doubts: map[state.Key]*state.Operation{},

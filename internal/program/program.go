@@ -111,6 +111,8 @@ type Goal struct {
 	// Inputs then help to find it.
 	Get value.Value
 	Options
+	// Ahead counts the longest chain of resources that wait for this one, if the program knows it.
+	Ahead int
 	// Locate finds a property, or for a nil path the declaration, in the source. It may be nil.
 	Locate func(value.Path) diag.Pos
 }

@@ -13,7 +13,7 @@ import (
 // longestCycleShown bounds one message, not the search.
 const longestCycleShown = 20
 
-// link fills in dependents. It reports each cycle and cuts the edge that closes it, so that
+// link fills in dependents and ahead. It reports each cycle and cuts the edge that closes it, so that
 // everything else can still be checked.
 func link(declarations []*declaration) diag.List {
 	const unvisited, finished = 0, -1
@@ -23,6 +23,7 @@ func link(declarations []*declaration) diag.List {
 	}
 	var problems diag.List
 	var stack []visit
+	var needsFirst []*declaration
 	depth := make([]int, len(declarations)) // on the stack, counting from 1
 	enter := func(d *declaration) {
 		slices.SortFunc(d.needs, func(a, b *declaration) int { return cmp.Compare(a.index, b.index) })
@@ -38,6 +39,7 @@ func link(declarations []*declaration) diag.List {
 			top := &stack[len(stack)-1]
 			if top.next == len(top.needs) {
 				top.needs = slices.DeleteFunc(top.needs, func(d *declaration) bool { return d == nil })
+				needsFirst = append(needsFirst, top.declaration)
 				depth[top.index], stack = finished, stack[:len(stack)-1]
 				continue
 			}
@@ -53,6 +55,15 @@ func link(declarations []*declaration) diag.List {
 			if depth[need.index] == unvisited {
 				enter(need)
 			}
+		}
+	}
+	for _, d := range slices.Backward(needsFirst) {
+		chain := d.ahead
+		if d.resource != nil {
+			chain++
+		}
+		for _, need := range d.needs {
+			need.ahead = max(need.ahead, chain)
 		}
 	}
 	return problems

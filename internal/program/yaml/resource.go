@@ -215,7 +215,7 @@ func instanceName(name string, key *string) string {
 // goal evaluates an instance's body, and sets the scope's URN if that can be known.
 func (s *scope) goal(r *resource, key *string, cause []value.Value) (program.Goal, *undecided) {
 	options := s.options(&r.binding)
-	goal := program.Goal{Type: r.token, Name: instanceName(r.owner.name, key), Custom: !r.component, Remote: r.component, Options: options.Options, Locate: r.locate}
+	goal := program.Goal{Type: r.token, Name: instanceName(r.owner.name, key), Custom: !r.component, Remote: r.component, Options: options.Options, Locate: r.locate, Ahead: r.owner.ahead}
 	sources, unknown := append(options.sources, cause...), options.unknown
 	if r.name != nil {
 		name := s.text(r.name, "name")

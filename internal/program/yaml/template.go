@@ -42,6 +42,7 @@ type declaration struct {
 	resource          *resource
 	needs, dependents []*declaration
 	referenced        bool
+	ahead             int // resources in its longest chain of dependents
 }
 
 type parser struct {
