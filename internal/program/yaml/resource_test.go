@@ -229,6 +229,19 @@ func TestAliasOfALaterResourceIsRefused(t *testing.T) {
 	fixture{main: "resources:\n  carton: {type: test:Box, options: {aliases: [crate]}}\n  crate: {type: test:Box}"}.refuse(t, "an alias of carton names crate")
 }
 
+func TestAGoalSaysHowLongAChainWaitsForIt(t *testing.T) {
+	goals := fixture{main: `
+variables: {label: "${a.label}"}
+resources:
+  a: {type: test:Box, properties: {label: x}}
+  b: {type: test:Box, properties: {label: "${label}"}}
+  c: {type: test:Box, properties: {label: "${b.label}${a.label}"}}
+`}.succeed(t).goals
+	if got := []int{goals["a"].Ahead, goals["b"].Ahead, goals["c"].Ahead}; !reflect.DeepEqual(got, []int{2, 1, 0}) {
+		t.Errorf("the chains are %v", got)
+	}
+}
+
 func TestInsertingAnItemChangesNoOtherGoal(t *testing.T) {
 	goals := func(list string) map[string]program.Goal {
 		return fixture{main: `
@@ -241,6 +254,7 @@ resources:
 	before, after := goals(`[x, y]`), goals(`["${a.label}", x, y]`)
 	for name, was := range before {
 		now := after[name]
+		was.Ahead, now.Ahead = 0, 0 // it only orders calls
 		if was.Locate, now.Locate = nil, nil; !reflect.DeepEqual(was, now) {
 			t.Errorf("%s changed from %+v to %+v", name, was, now)
 		}
