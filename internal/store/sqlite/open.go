@@ -39,13 +39,17 @@ CREATE TABLE journal (
 	PRIMARY KEY (stack, seq));
 CREATE TABLE checkpoints (
 	stack TEXT PRIMARY KEY REFERENCES stacks ON DELETE CASCADE, seq INTEGER NOT NULL, entry BLOB NOT NULL);
-CREATE TABLE bases (
-	stack TEXT PRIMARY KEY REFERENCES stacks ON DELETE CASCADE, seq INTEGER NOT NULL, entry BLOB NOT NULL);
 CREATE TABLE updates (
 	stack TEXT NOT NULL REFERENCES stacks ON DELETE CASCADE, number INTEGER NOT NULL, description BLOB NOT NULL,
 	PRIMARY KEY (stack, number));
 CREATE TABLE inbox (
 	id INTEGER PRIMARY KEY AUTOINCREMENT, stack TEXT NOT NULL REFERENCES stacks ON DELETE CASCADE, letter BLOB NOT NULL);
+` + basesTable
+
+// basesTable is added to a store that was made before histories could be pruned.
+const basesTable = `
+CREATE TABLE IF NOT EXISTS bases (
+	stack TEXT PRIMARY KEY REFERENCES stacks ON DELETE CASCADE, seq INTEGER NOT NULL, entry BLOB NOT NULL);
 `
 
 // Store implements store.Store.
@@ -115,6 +119,9 @@ func create(path string) error {
 
 func (s *Store) prepare(ctx context.Context) error {
 	version, err := formatOf(ctx, s.db)
+	if err == nil && version == formatVersion {
+		_, err = s.db.ExecContext(ctx, basesTable) // where it exists, this writes and locks nothing
+	}
 	if err != nil || version == formatVersion {
 		return err
 	}
