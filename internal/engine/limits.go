@@ -97,10 +97,11 @@ func (r *run) enter(target callpolicy.Target, paced bool) (leave func(), err err
 		limited.End()
 	}
 	defer r.Timings.Wait(timing.Slot, target.Resource).End()
-	slotted := r.slots.take(r.going, r.aheadOf(target.Resource))
+	ahead := r.aheadOf(target.Resource)
+	slotted, since := r.slots.take(r.going, ahead), time.Now()
 	leave = sync.OnceFunc(func() {
 		if slotted {
-			r.slots.giveBack()
+			r.slots.giveBack(ahead, time.Since(since))
 		}
 		places.giveBack()
 	})

@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"context"
 	"sync"
+	"time"
 )
 
 // slots bounds the calls that run at once. A free one goes to the waiter with the most still
@@ -41,7 +42,7 @@ func (w *waiters) Pop() any {
 // take reports whether it got a slot before ctx ended.
 func (s *slots) take(ctx context.Context, ahead int) bool {
 	s.mu.Lock()
-	if s.free > 0 {
+	if s.free > 0 && s.leads(ahead) {
 		s.free--
 		s.mu.Unlock()
 		return true
@@ -66,14 +67,40 @@ func (s *slots) take(ctx context.Context, ahead int) bool {
 	}
 }
 
-func (s *slots) giveBack() {
+// leads reports whether a call has more to come after it than every waiter.
+func (s *slots) leads(ahead int) bool { return len(s.waiting) == 0 || ahead > s.waiting[0].ahead }
+
+// A chain's next call comes just after its last one has freed a slot. If a waiter got that
+// slot, the chain would wait a whole call for the next, so the slot lingers for a moment.
+const (
+	lingerShare   = 10
+	leastLinger   = 2 * time.Millisecond
+	longestLinger = 50 * time.Millisecond
+)
+
+// giveBack frees a slot that was taken with ahead, and held for so long.
+func (s *slots) giveBack(ahead int, held time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.waiting) > 0 {
+	s.free++
+	if linger := min(held/lingerShare, longestLinger); linger >= leastLinger && len(s.waiting) > 0 && s.leads(ahead-1) {
+		time.AfterFunc(linger, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.grant()
+		})
+		return
+	}
+	s.grant()
+}
+
+// grant gives one free slot, if there is one, to the first waiter.
+func (s *slots) grant() {
+	for s.free > 0 && len(s.waiting) > 0 {
 		if next := heap.Pop(&s.waiting).(*waiter); !next.abandoned {
+			s.free--
 			close(next.granted)
 			return
 		}
 	}
-	s.free++
 }

@@ -84,11 +84,13 @@ func (r *run) evaluate(workers int) {
 		r.waiting[i].Store(int32(len(d.needs)))
 		r.outcomes[i].term = unknownTerm() // what a reference that closes a cycle reads
 	}
+	first := slices.DeleteFunc(slices.Clone(r.declarations), func(d *declaration) bool { return len(d.needs) > 0 })
+	if workers > 1 { // the longest chains start first
+		slices.SortStableFunc(first, func(a, b *declaration) int { return b.ahead - a.ahead })
+	}
 	r.pool.submit(func() {
-		for _, d := range r.declarations {
-			if len(d.needs) == 0 {
-				r.pool.submit(func() { r.start(d) })
-			}
+		for _, d := range first {
+			r.pool.submit(func() { r.start(d) })
 		}
 	})
 	r.pool.workers.Wait()
