@@ -55,6 +55,9 @@ func raceOnTerraform(t *trial, length int) {
 		t.tofuOn(tofuName, mirror, "random", hcl), t.tofuOn(tunedName, mirror, "random", hcl))
 }
 
+// keyFileName has Corbel's default key, which takes no derivation. Pulumi's file backend has no such choice.
+const keyFileName = "corbel, key file"
+
 func pluginCase(t *trial) {
 	plugin, err := exec.LookPath(pluginName)
 	if err != nil {
@@ -63,7 +66,10 @@ func pluginCase(t *trial) {
 	// Declared, the plugin cannot give way to the built-in package.
 	g := chains(t.size, chainLength)
 	w := workload{graph: g, program: yamlProgram("packages: {random: pulumi:random}\n", "random:RandomString"), env: []string{passphrase}}
-	t.race(lifecycle(), t.corbelOn(w), t.floorOn(w, chainLength, plugin, filepath.Base(plugin)),
+	keyed := w
+	keyed.env = nil
+	withKeyFile := &contender{name: keyFileName, measure: t.corbelStack("keyed", keyed).measure}
+	t.race(lifecycle(), t.corbelOn(w), withKeyFile, t.floorOn(w, chainLength, plugin, filepath.Base(plugin)),
 		t.pulumiOn(workload{graph: g, program: pulumiYAML(), env: w.env}))
 }
 
