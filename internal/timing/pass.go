@@ -42,7 +42,7 @@ func (l *link) resource(duration time.Duration, spent Spent) Resource {
 
 // pass is a preview or an apply that is under way.
 type pass struct {
-	parallel, firstPhase int
+	parallel             int
 	calls                map[callKey]Calls
 	total                Spent
 	unfinished, finished map[urn.URN]*link
@@ -50,8 +50,8 @@ type pass struct {
 	slowest              []*link
 }
 
-func newPass(parallel, firstPhase int) *pass {
-	return &pass{parallel: parallel, firstPhase: firstPhase, calls: map[callKey]Calls{}, unfinished: map[urn.URN]*link{}, finished: map[urn.URN]*link{}}
+func newPass(parallel int) *pass {
+	return &pass{parallel: parallel, calls: map[callKey]Calls{}, unfinished: map[urn.URN]*link{}, finished: map[urn.URN]*link{}}
 }
 
 func (p *pass) working(resource urn.URN) *link {

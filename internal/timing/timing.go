@@ -100,7 +100,7 @@ func (r *Recorder) Pass(preview bool, parallel int) *Timer {
 	if preview {
 		name = "preview"
 	}
-	current := newPass(parallel, len(r.phases)+1)
+	current := newPass(parallel)
 	timer := r.begin(name, current)
 	r.pass = current
 	return timer
@@ -128,15 +128,26 @@ func (t *Timer) End() {
 	}
 	t.ended, t.phase.Duration = true, r.elapsed()-t.phase.Start
 	if t.pass != nil {
-		r.passes = append(r.passes, t.pass.report(t.phase, r.phasesFrom(t.pass.firstPhase)))
+		r.passes = append(r.passes, t.pass.report(t.phase, r.phasesDuring(t)))
 		r.pass, t.pass = nil, nil // its resources are not kept
 	}
 }
 
-// phasesFrom takes a phase that has not ended to last until now.
-func (r *Recorder) phasesFrom(first int) []Phase {
+// phasesDuring has the other phases, each with as much of its time as fell within a pass that ends now.
+func (r *Recorder) phasesDuring(whole *Timer) (during []Phase) {
+	for i, phase := range r.allPhases() {
+		if r.phases[i] != whole {
+			phase.Duration -= max(whole.phase.Start-phase.Start, 0)
+			during = append(during, phase)
+		}
+	}
+	return during
+}
+
+// allPhases takes a phase that has not ended to last until now.
+func (r *Recorder) allPhases() []Phase {
 	phases := []Phase{}
-	for _, timer := range r.phases[first:] {
+	for _, timer := range r.phases {
 		phase := timer.phase
 		if !timer.ended {
 			phase.Duration = r.elapsed() - phase.Start
@@ -153,7 +164,7 @@ func (r *Recorder) Report() *Report {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	report := &Report{Phases: r.phasesFrom(0), Passes: append([]Pass{}, r.passes...), Duration: r.elapsed()}
+	report := &Report{Phases: r.allPhases(), Passes: append([]Pass{}, r.passes...), Duration: r.elapsed()}
 	for i := range report.Phases {
 		report.Phases[i].Name = r.mask(report.Phases[i].Name)
 	}
@@ -238,7 +249,11 @@ func (r *Recorder) Read(resource urn.URN) {
 func (r *Recorder) Settled(resource urn.URN, needs func() []urn.URN) {
 	r.inPass(func(p *pass, now time.Duration) {
 		for _, need := range needs() {
-			p.working(resource).follow(p.finished[need])
+			// A default provider is set up when it is first needed, so it ends after all that
+			// its user really waited for, and would hide that.
+			if !need.IsDefaultProvider() {
+				p.working(resource).follow(p.finished[need])
+			}
 		}
 		p.finish(resource, "", now)
 	})

@@ -88,6 +88,36 @@ func TestThePathFollowsWhatEndedLast(t *testing.T) {
 	want(t, got.Total, "{14s 1s 0s 0s 0s 0s}")
 }
 
+func TestALateDefaultProviderDoesNotHideThePath(t *testing.T) {
+	s := newScene()
+	pass := s.Pass(false, 4)
+	s.call("create", "db", 5*time.Second)
+	s.Settled(named("db"), needing())
+	s.lasts(s.Provider("starting", provider), time.Second)
+	s.Settled(provider, needing())
+	s.Settled(named("web"), func() []urn.URN { return []urn.URN{named("db"), provider} })
+	pass.End()
+
+	got := s.Report().Passes[0]
+	want(t, describe(got.Path), "db/=5s web/=1s")
+	want(t, got.Conclusion, "Most of the time went on the provider's work on db.")
+}
+
+func TestAPhaseFromBeforeAPassCountsForItsOverlap(t *testing.T) {
+	for overlap, saying := range map[time.Duration]string{
+		9 * time.Second: "Most of the time went on unlocking.",
+		time.Second:     "Most of the time went outside provider calls: on the program, or on Corbel's own work.",
+	} {
+		s := newScene()
+		unlocking := s.Phase("unlocking")
+		s.lasts(Span{}, time.Minute)
+		pass := s.Pass(true, 4)
+		s.lasts(unlocking, overlap)
+		s.lasts(pass, 10*time.Second-overlap)
+		want(t, s.Report().Passes[0].Conclusion, saying)
+	}
+}
+
 func TestPhasesOverlapAndAreMasked(t *testing.T) {
 	s := newScene()
 	s.MaskWith(func(text string) string { return strings.ReplaceAll(text, "hush", "[secret]") })
