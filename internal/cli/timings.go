@@ -36,6 +36,10 @@ func (a *app) showTimings() {
 	if script, ok := a.display.renderer.(*render.JSON); ok {
 		script.ShowTimings(report)
 	} else {
-		render.Timings(a.stderr, report, a.renderOptions().Color)
+		width := 0
+		if a.errIsTerminal {
+			width, _ = a.size()
+		}
+		render.Timings(a.stderr, report, a.renderOptions().Color, width)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,52 +14,88 @@ import (
 	"github.com/corbel-iac/corbel/internal/urn"
 )
 
-// timelineColumns is the width of the bar that stands for a whole run.
-const timelineColumns = 24
+const (
+	// timelineColumns is the width of the bar that stands for a whole run, where there is room.
+	timelineColumns = 24
+	// leastTimelineColumns is the width below which a bar says nothing, and is left out.
+	leastTimelineColumns = 6
+)
 
-// Timings prints where a run's time went.
-func Timings(w io.Writer, report *timing.Report, color bool) {
+// Timings prints where a run's time went. Its tables keep within width, unless that is 0.
+func Timings(w io.Writer, report *timing.Report, color bool, width int) {
 	p := painter(color)
 	var out strings.Builder
+	width = cmp.Or(width, math.MaxInt)
 	fmt.Fprintf(&out, "\n%s %s in all\n", p.paint(bold, "Timings:"), timeText(report.Duration))
 	var rows [][]string
+	var shown []timing.Phase
 	for _, phase := range report.Phases {
 		name := phase.Name
 		if phase.InPass {
 			name = "  " + name
 		}
 		if phase.Duration >= time.Millisecond {
-			rows = append(rows, []string{"", name, timeText(phase.Start), timeText(phase.Duration), timeline(phase, report.Duration)})
+			rows = append(rows, []string{"", name, timeText(phase.Start), timeText(phase.Duration)})
+			shown = append(shown, phase)
 		}
 	}
-	timingTable(&out, []string{"", "PHASE", "FROM", "TOOK"}, rows)
+	header := []string{"", "PHASE", "FROM", "TOOK"}
+	_, used := tableLines(header, rows, width)
+	if room := min(width-used-2, timelineColumns); room >= leastTimelineColumns {
+		for i, phase := range shown {
+			rows[i] = append(rows[i], timeline(phase, report.Duration, room))
+		}
+	}
+	timingTable(&out, width, header, rows)
 	for _, pass := range report.Passes {
-		passTimings(&out, pass, p)
+		passTimings(&out, pass, p, width)
 	}
 	fmt.Fprint(w, out.String())
 }
 
-func timingTable(w io.Writer, header []string, rows [][]string) {
+func timingTable(w io.Writer, width int, header []string, rows [][]string) {
 	if len(rows) > 0 {
 		fmt.Fprintln(w)
-		Table(w, header, rows)
+		lines, _ := tableLines(header, rows, width)
+		for _, line := range lines {
+			fmt.Fprintln(w, shorten(line, width))
+		}
 	}
 }
 
-func timeline(phase timing.Phase, whole time.Duration) string {
-	column := func(at time.Duration) int { return int(timelineColumns*float64(at)/float64(max(whole, 1)) + 0.5) }
-	from := min(column(phase.Start), timelineColumns-1)
-	to := min(max(column(phase.Start+phase.Duration), from+1), timelineColumns)
-	return strings.Repeat("·", from) + strings.Repeat("█", to-from) + strings.Repeat("·", timelineColumns-to)
+// tableLines lays a table out. If it is too wide, it shortens the names in rows, to two fifths of width.
+func tableLines(header []string, rows [][]string, width int) (lines []string, widest int) {
+	layOut := func() {
+		var table strings.Builder
+		Table(&table, header, rows)
+		lines, widest = strings.Split(strings.TrimSuffix(table.String(), "\n"), "\n"), 0
+		for _, line := range lines {
+			widest = max(widest, columns(line))
+		}
+	}
+	if layOut(); widest > width {
+		for _, row := range rows {
+			row[1] = shorten(row[1], 2*width/5)
+		}
+		layOut()
+	}
+	return lines, widest
 }
 
-func passTimings(w io.Writer, pass timing.Pass, p painter) {
+func timeline(phase timing.Phase, whole time.Duration, width int) string {
+	column := func(at time.Duration) int { return int(float64(width)*float64(at)/float64(max(whole, 1)) + 0.5) }
+	from := min(column(phase.Start), width-1)
+	to := min(max(column(phase.Start+phase.Duration), from+1), width)
+	return strings.Repeat("·", from) + strings.Repeat("█", to-from) + strings.Repeat("·", width-to)
+}
+
+func passTimings(w io.Writer, pass timing.Pass, p painter, width int) {
 	fmt.Fprintf(w, "\n%s %s, with --parallel %d\n", p.paint(bold, "The "+pass.Name+":"), timeText(pass.Duration), pass.Parallel)
 	var rows [][]string
 	for _, calls := range pass.Calls {
 		rows = append(rows, []string{"", calls.Provider, calls.Kind, strconv.Itoa(calls.Count), timeText(calls.Total), timeText(calls.Slowest)})
 	}
-	timingTable(w, []string{"", "PROVIDER", "CALL", "COUNT", "TOTAL", "SLOWEST"}, rows)
+	timingTable(w, width, []string{"", "PROVIDER", "CALL", "COUNT", "TOTAL", "SLOWEST"}, rows)
 	waits := pass.Total
 	if waits.Calls = 0; spentText(waits) != "" {
 		fmt.Fprintf(w, "  Waits, summed over all calls: %s\n", spentText(waits))
@@ -69,7 +106,7 @@ func passTimings(w io.Writer, pass timing.Pass, p painter) {
 			rows = append(rows, []string{"", resourceText(resource), typeText(resource.Type), timeText(resource.Duration)})
 		}
 	}
-	timingTable(w, []string{"", "SLOWEST", "TYPE", "IN CALLS"}, rows)
+	timingTable(w, width, []string{"", "SLOWEST", "TYPE", "IN CALLS"}, rows)
 
 	rows = nil
 	add := func(name string, took time.Duration, spent string) {
@@ -89,7 +126,7 @@ func passTimings(w io.Writer, pass timing.Pass, p painter) {
 	if len(rows) > 0 {
 		add("(in all)", pass.Duration, spentText(pass.OnPath))
 	}
-	timingTable(w, []string{"", "CRITICAL PATH", "TOOK", "SHARE", "ON"}, rows)
+	timingTable(w, width, []string{"", "CRITICAL PATH", "TOOK", "SHARE", "ON"}, rows)
 	if pass.Conclusion != "" {
 		fmt.Fprintf(w, "\n  %s\n", p.paint(yellow, Clean(pass.Conclusion)))
 	}

@@ -25,7 +25,7 @@ func TestTimings(t *testing.T) {
 			Total: timing.Spent{Calls: 4 * s, Slot: s}, Slowest: []timing.Resource{db}, Path: []timing.Resource{db}, PathLength: 3,
 			OnPath: timing.Spent{Calls: 2 * s, Other: s}, Conclusion: "It was " + db.Name + ".",
 		}},
-	}, false)
+	}, false, 0)
 	expect(t, out.String(), `
 
 Timings: 4.0s in all
@@ -50,6 +50,33 @@ The apply: 3.0s, with --parallel 2
   (in all)               3.0s  100%   calls 2.0s, other 1.0s
 
   It was db\x1b[2J.
+`)
+}
+
+func TestTimingsFitANarrowTerminal(t *testing.T) {
+	const s = time.Second
+	apply := timing.Phase{Name: "apply", Start: 2 * s, Duration: 2 * s}
+	spent := timing.Spent{Calls: s, Other: s}
+	db := timing.Resource{Name: "a-database-with-a-very-long-name", Duration: 2 * s, Spent: spent}
+	var out strings.Builder
+	Timings(&out, &timing.Report{
+		Duration: 4 * s,
+		Phases:   []timing.Phase{{Name: "loading the state", Duration: 2 * s}, apply},
+		Passes:   []timing.Pass{{Phase: apply, Parallel: 2, Path: []timing.Resource{db}, PathLength: 1, OnPath: spent}},
+	}, false, 45)
+	expect(t, out.String(), `
+
+Timings: 4.0s in all
+
+  PHASE              FROM  TOOK
+  loading the state  0ms   2.0s  ██████······
+  apply              2.0s  2.0s  ······██████
+
+The apply: 2.0s, with --parallel 2
+
+  CRITICAL PATH       TOOK  SHARE  ON
+  a-database-with-a…  2.0s  100%   calls 1.0…
+  (in all)            2.0s  100%   calls 1.0…
 `)
 }
 
