@@ -107,13 +107,22 @@ func (c *Catalog) servePlugin(found *resolution, name, location string, paramete
 	return nil
 }
 
-// schemaCacheFor is "" for a small executable, which may be a script that runs changing code.
+// schemaCacheFor names the place for the schema of an executable as it is now, and removes those of
+// what it replaced. It is "" for a small executable, which may be a script that runs changing code.
 func (c *Catalog) schemaCacheFor(executable string) string {
 	info, err := os.Stat(executable)
 	if err != nil || info.Size() < rememberFrom {
 		return ""
 	}
-	return filepath.Join(c.schemaDir(), fmt.Sprintf("pulumi-%x", sha256.Sum256([]byte(executable+stamp(info)))))
+	dir := filepath.Join(c.options.Home, "cache", "schemas", fmt.Sprintf("%x", sha256.Sum256([]byte(executable))))
+	name := fmt.Sprintf("%.8x", sha256.Sum256([]byte(stamp(info))))
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Name() != name {
+			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
+		}
+	}
+	return filepath.Join(dir, name)
 }
 
 func (c *Catalog) hostOptions(found *resolution) plugin.Options {

@@ -49,7 +49,7 @@ func (h terraformHost) serve(found *resolution, binary string) {
 		pkg := terraform.New(terraform.Options{
 			Name: found.name, Implementation: found.served(), Binary: binary,
 			Includes: h.declaration.Includes, Excludes: h.declaration.Excludes,
-			CacheDir: h.catalog.schemaDir(), Dir: options.ProjectDir, Env: options.Env,
+			CacheDir: h.catalog.schemaCacheFor(binary), Dir: options.ProjectDir, Env: options.Env,
 		})
 		if h.declaration.Bridged {
 			pkg = bridged.Wrap(pkg)
@@ -57,8 +57,6 @@ func (h terraformHost) serve(found *resolution, binary string) {
 		return pkg, nil
 	}
 }
-
-func (c *Catalog) schemaDir() string { return filepath.Join(c.options.Home, "cache", "schemas") }
 
 // inProject starts a relative path at the project's folder.
 func (c *Catalog) inProject(path string) string {
