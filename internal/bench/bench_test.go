@@ -76,6 +76,14 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestARunThatWouldMeasureNothingFails(t *testing.T) {
+	for flag, want := range map[string]string{"--patience=0s": "must be positive", "--cases=": "nothing was measured"} {
+		if err := run(t.Context(), []string{"--cases=", flag}, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", flag, err, want)
+		}
+	}
+}
+
 func TestSmoke(t *testing.T) {
 	testenv.Mirror(t, "random")
 	if runtime.GOOS == "windows" {

@@ -65,8 +65,8 @@ func parse(args []string) (o options, err error) {
 	if flags.NArg() > 0 {
 		problems = append(problems, fmt.Errorf("%q is no flag; see --help", flags.Arg(0)))
 	}
-	if slices.Min(append([]int{o.rounds, o.updates}, o.sizes...)) < 1 || o.callTime <= 0 {
-		problems = append(problems, errors.New("--rounds, --updates, --sizes and --call-time must be positive"))
+	if slices.Min(append([]int{o.rounds, o.updates}, o.sizes...)) < 1 || min(o.callTime, o.patience) <= 0 {
+		problems = append(problems, errors.New("--rounds, --updates, --sizes, --patience and --call-time must be positive"))
 	}
 	if o.corbel, err = filepath.Abs(o.corbel); err == nil && o.keep != "" {
 		o.keep, err = filepath.Abs(o.keep)
@@ -83,7 +83,7 @@ func among(flag string, given, known []string) error {
 	return nil
 }
 
-// run fails if a case does. A missed target is only reported.
+// run fails if a case does, or if none measures anything. A missed target is only reported.
 func run(ctx context.Context, args []string, stdout, progress io.Writer) error {
 	o, err := parse(args)
 	if err != nil {
@@ -120,6 +120,8 @@ func run(ctx context.Context, args []string, stdout, progress io.Writer) error {
 	}
 	if len(s.report.Failures) > 0 {
 		return errors.New("a case failed")
+	} else if len(s.report.Rows) == 0 && ctx.Err() == nil {
+		return errors.New("nothing was measured: no case of --cases could run an operation of --ops")
 	}
 	return errors.Join(err, ctx.Err())
 }
