@@ -11,7 +11,7 @@ import (
 // counts, and too lax for a large one, where memory does.
 const (
 	leastHeadroom = 48 << 20
-	leastPercent  = 30
+	leastPercent  = 25
 	mostPercent   = 1000
 )
 

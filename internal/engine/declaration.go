@@ -35,13 +35,12 @@ type declaration struct {
 	urn    urn.URN
 	former []urn.URN
 	// was is the URN of its record when the run began, if that was another.
-	was    urn.URN
-	key    state.Key
-	custom bool
-	ahead  int
-	locate func(value.Path) diag.Pos
-	// inherited is what its children take from it.
-	inherited program.Options
+	was       urn.URN
+	key       state.Key
+	custom    bool
+	ahead     int
+	locate    func(value.Path) diag.Pos
+	inherited heritage
 
 	done     chan struct{}
 	standing standing
@@ -52,6 +51,14 @@ type declaration struct {
 	// afterOutputs, on a component, runs its hooks once it has outputs.
 	afterOutputs func(*state.Record) error
 	provider     *instance
+}
+
+// heritage holds the options that a resource's children take from it.
+type heritage struct {
+	Protect, RetainOnDelete *bool
+	DeletedWith             urn.URN
+	Providers               map[string]urn.URN
+	Transforms              []program.Transform
 }
 
 // place says which resource a diagnostic is about, and where that is declared.
@@ -103,9 +110,9 @@ func (r *run) declare(goal *program.Goal) (*declaration, error) {
 		d.urn = urn.New(r.Stack, r.Project, goal.Parent, goal.Type, goal.Name)
 	}
 	d.urn = cmp.Or(goal.URN, d.urn)
-	d.inherited = program.Options{Protect: goal.Protect, RetainOnDelete: goal.RetainOnDelete, DeletedWith: goal.DeletedWith, Providers: goal.Providers}
+	d.inherited = heritage{Protect: goal.Protect, RetainOnDelete: goal.RetainOnDelete, DeletedWith: goal.DeletedWith, Providers: goal.Providers}
 	if r.Return != nil { // each record has all that it inherited, and its parent may have gained more since
-		d.inherited = program.Options{}
+		d.inherited = heritage{}
 	}
 	d.inherited.Transforms = slices.Concat(goal.Transforms, handedDown)
 	if goal.Provider != "" && r.Return == nil {
@@ -171,7 +178,7 @@ func (r *run) claim(d *declaration) error {
 	return nil
 }
 
-func inherit(options *program.Options, parent program.Options) {
+func inherit(options *program.Options, parent heritage) {
 	options.Protect = cmp.Or(options.Protect, parent.Protect)
 	options.RetainOnDelete = cmp.Or(options.RetainOnDelete, parent.RetainOnDelete)
 	options.DeletedWith = cmp.Or(options.DeletedWith, parent.DeletedWith)

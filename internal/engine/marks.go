@@ -64,7 +64,7 @@ func (m *marker) telling(outputs value.Value) value.Value {
 // complete returns record with the object's values.
 func (m *marker) complete(record *state.Record, object providers.Object) *state.Record {
 	record = record.Copy()
-	record.Inputs, record.Native = copySecrecy(m.next.Inputs, object.Inputs.WithoutOrigins()), object.Native
+	record.Inputs, record.Native = copySecrecy(m.next.Inputs, object.Inputs.WithoutOrigins()).Sharing(m.next.Inputs), object.Native
 	m.open = copySecrecy(record.Inputs, m.next.Inputs)
 	record.ID = object.ID.SecretIf(slices.Contains(m.next.AdditionalSecretOutputs, "id"))
 	if record.ID.IsNull() {
@@ -78,7 +78,7 @@ func (m *marker) complete(record *state.Record, object providers.Object) *state.
 		}
 	}
 	m.learn(record.ID)
-	record.Outputs = m.after(object.Outputs.WithoutOrigins())
+	record.Outputs = m.after(object.Outputs.WithoutOrigins()).Sharing(record.Inputs)
 	record.ID, record.ImportID = m.known.Mark(record.ID), m.known.Mark(record.ImportID)
 	m.all.Add(record.ID, record.Outputs)
 	return record

@@ -287,7 +287,7 @@ func (t *task) store(step *event.Step, entry func(*state.Record) state.Entry) er
 	if err := t.vet(step); err != nil {
 		return err
 	}
-	if err := t.note(func() state.Entry { return entry(step.Next) }); err != nil {
+	if err := t.note(storing(step, entry)); err != nil {
 		return err
 	}
 	if step.Op == event.Same { // spares a copy of every unchanged record
@@ -295,4 +295,16 @@ func (t *task) store(step *event.Step, entry func(*state.Record) state.Entry) er
 	}
 	t.finish(step)
 	return nil
+}
+
+// storing builds the entry that stores a step's record. The step then shares the state's copy, if
+// that is no different.
+func storing(step *event.Step, entry func(*state.Record) state.Entry) func() state.Entry {
+	return func() state.Entry {
+		built := entry(step.Next)
+		if len(built.Put) > 0 && built.Put[0].SameAs(step.Next) {
+			step.Next = built.Put[0]
+		}
+		return built
+	}
 }

@@ -308,7 +308,10 @@ func (t *task) withObject(record *state.Record, object providers.Object) *state.
 func (t *task) proposalStep(op event.Op, next *state.Record, proposal *providers.Plan) *event.Step {
 	marks := t.marker(t.prior, next, t.via)
 	step := t.step(op, marks.complete(next, proposal.Object))
-	step.Before, step.After, step.Shape = marks.before(proposal.Before), marks.after(proposal.After), proposal.Shape
+	step.Before, step.After, step.Shape = marks.before(proposal.Before), marks.after(proposal.After).Sharing(step.Next.Outputs), proposal.Shape
+	if t.prior != nil {
+		step.Before = step.Before.Sharing(t.prior.Outputs)
+	}
 	return step
 }
 
@@ -388,7 +391,7 @@ func (t *task) carryOut(step *event.Step, action state.Action, request providers
 			done.Next, failure = t.result(step.Next, *object, failure)
 			store := entry
 			entry = t.put // any further attempt goes on with this object
-			return func() state.Entry { return store(done.Next) }, &done, failure
+			return storing(&done, store), &done, failure
 		},
 	})
 }

@@ -111,8 +111,14 @@ func (r *run) removable(unwanted []*state.Record) ([]*state.Record, diag.List) {
 }
 
 // mayBeHidden reports whether the program may declare a resource once unknown values are known.
-func (r *run) mayBeHidden(u urn.URN) bool {
-	return r.blind || slices.ContainsFunc(r.undecided, func(covers func(urn.URN) bool) bool { return covers(u) })
+func (r *run) mayBeHidden(u urn.URN) bool { return r.hidden()(u) }
+
+// hidden is mayBeHidden as it stands, for a forecast, which must not keep its whole preview in memory.
+func (r *run) hidden() func(urn.URN) bool {
+	blind, undecided := r.blind, r.undecided
+	return func(u urn.URN) bool {
+		return blind || slices.ContainsFunc(undecided, func(covers func(urn.URN) bool) bool { return covers(u) })
+	}
 }
 
 // mayHideAnything reports whether a preview has given unknown values to a program that cannot

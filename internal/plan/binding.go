@@ -7,6 +7,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diff"
 	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -114,19 +115,44 @@ func changesOf(step *event.Step) (changes []*diff.Change) {
 	return changes
 }
 
+// outlines cuts the creates of new resources down to what Excess reads, so that an apply does not
+// hold every planned object beside the real one. Those that are alike share one record.
+type outlines map[outline]*state.Record
+
+// outline is what isBlind and optionsOf read of a step's record.
+type outline struct {
+	blind, protect, retainOnDelete bool
+	provider, deletedWith          urn.URN
+}
+
+func outlineOf(step *event.Step) outline {
+	return outline{isBlind(step), step.Next.Protect, step.Next.RetainOnDelete, step.Next.Provider.URN, step.Next.DeletedWith}
+}
+
+func (known outlines) of(step *event.Step) *event.Step {
+	o := outlineOf(step)
+	if known[o] == nil {
+		known[o] = &state.Record{Protect: o.protect, RetainOnDelete: o.retainOnDelete, Provider: urn.ProviderRef{URN: o.provider}, DeletedWith: o.deletedWith}
+		if o.blind {
+			known[o].Outputs = value.Unknown()
+		}
+	}
+	return &event.Step{Op: step.Op, URN: step.URN, Next: known[o], Declared: step.Declared, Shape: step.Shape}
+}
+
 // optionsOf holds the options that decide what becomes of an object later.
 func optionsOf(step *event.Step) value.Value {
 	if step.Next == nil {
 		return value.Null()
 	}
-	next := step.Next
+	next := outlineOf(step)
 	var fields []value.Field
-	for name, on := range map[string]bool{"protect": next.Protect, "retainOnDelete": next.RetainOnDelete} {
+	for name, on := range map[string]bool{"protect": next.protect, "retainOnDelete": next.retainOnDelete} {
 		if on {
 			fields = append(fields, value.Field{Key: name, Value: value.Bool(true)})
 		}
 	}
-	for name, u := range map[string]urn.URN{"provider": next.Provider.URN, "deletedWith": next.DeletedWith} {
+	for name, u := range map[string]urn.URN{"provider": next.provider, "deletedWith": next.deletedWith} {
 		if u != "" {
 			fields = append(fields, value.Field{Key: name, Value: value.String(u.Name())})
 		}

@@ -24,7 +24,7 @@ type Forecast struct {
 	retained, missing map[state.Key]bool
 	// condemned holds the objects that are deleted as old ones, whose keys a preview makes up.
 	condemned map[generation]bool
-	// declared and imports find a step by the URN that the program gave.
+	// declared and imports find a step by the URN that the program gave. Of a new resource there is only an outline.
 	declared, imports map[urn.URN]*event.Step
 	// Spared holds the unwanted records that the preview kept for the sake of others.
 	Spared map[state.Key]bool
@@ -58,7 +58,7 @@ func NewForecast(steps []*event.Step, yielding map[*event.Step]bool, displaced m
 		}
 	}
 	steps = slices.DeleteFunc(slices.Clone(steps), func(step *event.Step) bool { return step.Refresh })
-	replaces := false
+	replaces, outlines := false, outlines{}
 	for _, step := range steps {
 		if step.Prior != nil {
 			f.steps[step.Prior.Key] = step
@@ -68,6 +68,8 @@ func NewForecast(steps []*event.Step, yielding map[*event.Step]bool, displaced m
 			f.condemned[generation{step.URN, step.Prior.Generation}] = true
 		case step.Op.Adopts():
 			f.imports[step.URN] = step
+		case step.Op == event.Create && step.Prior == nil:
+			f.declared[step.URN] = outlines.of(step)
 		case step.Next != nil:
 			f.declared[step.URN] = step
 		}

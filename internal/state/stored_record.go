@@ -190,7 +190,8 @@ func (n storedNative) load(codec value.Codec) (providers.Native, error) {
 // Load converts a stored record back. With a locked cipher, secrets are unknown and Native
 // is empty: such a record is only for display.
 func (s *StoredRecord) Load(codec value.Codec) (*Record, error) {
-	provider, problem := urn.ParseProviderRef(s.Provider)
+	provider, problem := urn.ParseProviderRef(codec.Texts.Share(s.Provider))
+	share := func(u urn.URN) urn.URN { return urn.URN(codec.Texts.Share(string(u))) }
 	decode := func(data json.RawMessage) (v value.Value) {
 		if problem == nil {
 			v, problem = codec.Decode(data)
@@ -206,10 +207,12 @@ func (s *StoredRecord) Load(codec value.Codec) (*Record, error) {
 	seconds := func(s float64) time.Duration { return time.Duration(math.Round(s * float64(time.Second))) }
 	timeouts := s.CustomTimeouts
 	record := &Record{
-		Key: s.Corbel.Key, URN: s.URN, Type: s.Type, Custom: s.Custom, ID: decodeID(s.ID, s.Corbel.ID),
+		Key: s.Corbel.Key, URN: share(s.URN), Type: codec.Texts.Share(s.Type), Custom: s.Custom, ID: decodeID(s.ID, s.Corbel.ID),
 		Inputs: decode(s.Inputs), Outputs: decode(s.Outputs),
-		Sources: convertMap(s.Corbel.Sources, func(source storedSource) value.Origin { return value.Origin(source) }),
-		Parent:  s.Parent, Provider: provider, Dependencies: s.Dependencies, PropertyDependencies: s.PropertyDependencies,
+		Sources: convertMap(s.Corbel.Sources, func(source storedSource) value.Origin {
+			return value.Origin{Resource: share(source.Resource), Output: source.Output}
+		}),
+		Parent: share(s.Parent), Provider: provider, Dependencies: s.Dependencies, PropertyDependencies: s.PropertyDependencies,
 		DeletedWith: s.DeletedWith, ReplaceWith: s.ReplaceWith, Generation: s.Corbel.Generation, Follows: s.Corbel.Follows,
 		Condemned: s.Delete, PendingReplacement: s.PendingReplacement, External: s.External, Taint: s.Taint,
 		InitErrors: s.InitErrors, ImportID: decodeID(s.ImportID, s.Corbel.ImportID),
@@ -221,6 +224,7 @@ func (s *StoredRecord) Load(codec value.Codec) (*Record, error) {
 		},
 		Hooks: s.ResourceHooks, Package: s.Corbel.Package, Retry: s.Corbel.Retry, Created: s.Created, Modified: s.Modified,
 	}
+	record.Outputs = record.Outputs.Sharing(record.Inputs)
 	if problem == nil {
 		record.Native, problem = s.Corbel.Native.load(codec)
 	}

@@ -9,15 +9,23 @@ import (
 // Texts lets the values that are read with it share their equal strings. A nil one shares none.
 type Texts map[string]string
 
+// Share returns the string that equals text, which is text itself the first time.
+func (t Texts) Share(text string) string {
+	if known, found := t[text]; found {
+		return known
+	}
+	if t != nil {
+		t[text] = text
+	}
+	return text
+}
+
+// shared is Share, and allocates nothing for a known text.
 func (t Texts) shared(text []byte) string {
 	if known, found := t[string(text)]; found {
 		return known
 	}
-	made := string(text)
-	if t != nil {
-		t[made] = made
-	}
-	return made
+	return t.Share(string(text))
 }
 
 // scanner reads JSON straight into values. Loading a state is mostly this, and encoding/json

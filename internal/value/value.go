@@ -252,20 +252,17 @@ func (v Value) Transform(change func(Value) Value) Value {
 }
 
 // WithChildren returns v, with its own marks, after change has replaced each value directly inside it.
+// A list or map in which nothing changes is not copied.
 func (v Value) WithChildren(change func(Value) Value) Value {
 	switch more := v.more.(type) {
 	case []Value:
-		items := make([]Value, len(more))
-		for i, item := range more {
-			items[i] = change(item)
+		if items := changeEach(more, func(item *Value) *Value { return item }, change); items != nil {
+			v.more = items
 		}
-		v.more = items
 	case []Field:
-		fields := make([]Field, len(more))
-		for i, field := range more {
-			fields[i] = Field{field.Key, change(field.Value)}
+		if fields := changeEach(more, func(field *Field) *Value { return &field.Value }, change); fields != nil {
+			v.more = fields
 		}
-		v.more = fields
 	case *Blob:
 		if !more.Members.IsNull() {
 			blob := *more
