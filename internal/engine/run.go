@@ -217,7 +217,7 @@ func (r *run) conclude(began time.Time) Outcome {
 			r.fail(nil, r.Unlocked())
 		}
 		var problems diag.List
-		r.forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding, r.log.displaced, r.hidden())
+		r.forecast, problems = plan.NewForecast(outcome.Summary.Steps, r.log.yielding, r.log.displaced, r.hidden(), r.Binding)
 		r.forecast.Spared = r.log.spared
 		if outcome.Forecast, outcome.Expected = r.forecast, r.state; r.healthy() {
 			problems = append(problems, r.unshownCasualties()...)

@@ -111,7 +111,7 @@ func (r *run) surprise(step *event.Step) (why string, loss bool) {
 	case step.Next == nil || confirmed:
 		return "", false
 	}
-	return r.forecast.Excess(step, r.Binding), false
+	return r.forecast.Excess(step), false
 }
 
 // unfulfilled refuses to finish a saved plan of which the program has left steps out.

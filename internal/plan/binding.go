@@ -28,8 +28,8 @@ const (
 // Excess says, as a sentence, how a declared resource's step goes beyond the preview; "" means
 // that it does not. Doing less is no excess: an unknown value may turn out to be the old one.
 // Losses are for Loses to judge.
-func (f *Forecast) Excess(step *event.Step, binding Binding) string {
-	exact := binding == BindValues
+func (f *Forecast) Excess(step *event.Step) string {
+	exact := f.binding == BindValues
 	expected, imported := f.declared[step.URN], f.imports[step.URN]
 	if expected == nil || (step.Op.Adopts() && imported != nil) {
 		expected = imported
@@ -116,8 +116,8 @@ func changesOf(step *event.Step) (changes []*diff.Change) {
 }
 
 // outlines cuts the creates of new resources down to what Excess reads, so that an apply does not
-// hold every planned object beside the real one. Those that are alike share one record.
-type outlines map[outline]*state.Record
+// hold every planned object beside the real one. Those that are alike share one step, which has no URN.
+type outlines map[outline]*event.Step
 
 // outline is what isBlind and optionsOf read of a step's record.
 type outline struct {
@@ -129,15 +129,19 @@ func outlineOf(step *event.Step) outline {
 	return outline{isBlind(step), step.Next.Protect, step.Next.RetainOnDelete, step.Next.Provider.URN, step.Next.DeletedWith}
 }
 
-func (known outlines) of(step *event.Step) *event.Step {
+func (known outlines) of(step *event.Step, binding Binding) *event.Step {
 	o := outlineOf(step)
 	if known[o] == nil {
-		known[o] = &state.Record{Protect: o.protect, RetainOnDelete: o.retainOnDelete, Provider: urn.ProviderRef{URN: o.provider}, DeletedWith: o.deletedWith}
+		next := &state.Record{Protect: o.protect, RetainOnDelete: o.retainOnDelete, Provider: urn.ProviderRef{URN: o.provider}, DeletedWith: o.deletedWith}
 		if o.blind {
-			known[o].Outputs = value.Unknown()
+			next.Outputs = value.Unknown()
 		}
+		known[o] = &event.Step{Op: event.Create, Next: next}
 	}
-	return &event.Step{Op: step.Op, URN: step.URN, Next: known[o], Declared: step.Declared, Shape: step.Shape}
+	if binding == BindValues {
+		return &event.Step{Op: event.Create, Next: known[o].Next, Declared: step.Declared, Shape: step.Shape}
+	}
+	return known[o]
 }
 
 // optionsOf holds the options that decide what becomes of an object later.

@@ -26,12 +26,12 @@ func TestTheOutlineOfACreateStillBindsIt(t *testing.T) {
 		"deletedWith":    func(s *event.Step) { s.Next.DeletedWith = named("x") },
 		"size":           func(s *event.Step) { s.Declared = s.Declared.With("size", value.Int(2)) },
 	} {
-		f, _ := NewForecast([]*event.Step{create("plain", plain), create("edited", edit)}, nil, nil, nil)
-		if got := f.Excess(create("plain", plain), BindValues) + f.Excess(create("edited", edit), BindValues); got != "" {
+		f, _ := NewForecast([]*event.Step{create("plain", plain), create("edited", edit)}, nil, nil, nil, BindValues)
+		if got := f.Excess(create("plain", plain)) + f.Excess(create("edited", edit)); got != "" {
 			t.Errorf("%s: as previewed, got %q", want, got)
 		}
 		for _, step := range []*event.Step{create("plain", edit), create("edited", plain)} {
-			if got := f.Excess(step, BindValues); !strings.Contains(got, want) {
+			if got := f.Excess(step); !strings.Contains(got, want) {
 				t.Errorf("%s of %s differs, got %q", want, step.URN.Name(), got)
 			}
 		}
@@ -39,9 +39,9 @@ func TestTheOutlineOfACreateStillBindsIt(t *testing.T) {
 			t.Error("the forecast holds the planned object")
 		}
 	}
-	f, _ := NewForecast([]*event.Step{create("plain", plain), create("blind", func(s *event.Step) { s.Next.Outputs = value.Unknown() })}, nil, nil, nil)
+	f, _ := NewForecast([]*event.Step{create("plain", plain), create("blind", func(s *event.Step) { s.Next.Outputs = value.Unknown() })}, nil, nil, nil, BindOperations)
 	update := func(s *event.Step) { s.Op = event.Update }
-	if f.Excess(create("plain", update), BindOperations) == "" || f.Excess(create("blind", update), BindOperations) != "" {
+	if f.Excess(create("plain", update)) == "" || f.Excess(create("blind", update)) != "" {
 		t.Error("only a create that its provider could not describe may turn out to be an update")
 	}
 }

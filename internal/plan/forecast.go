@@ -16,6 +16,8 @@ import (
 // tell: which replacements delete first, and what has to go before them. A nil *Forecast
 // expects nothing.
 type Forecast struct {
+	binding Binding
+
 	steps map[state.Key]*event.Step
 	early map[state.Key]bool
 	// displaced holds the records whose object makes way for one that exists already.
@@ -40,11 +42,11 @@ type generation struct {
 // NewForecast settles DeleteFirst on a preview's steps. yielding holds the replacements whose
 // order gives way to a create-first dependent, and displaced leads from the key of each object that
 // another took the place of to the key that it had. Errors among the problems are reasons not to apply.
-func NewForecast(steps []*event.Step, yielding map[*event.Step]bool, displaced map[state.Key]state.Key, undecided func(urn.URN) bool) (*Forecast, diag.List) {
+func NewForecast(steps []*event.Step, yielding map[*event.Step]bool, displaced map[state.Key]state.Key, undecided func(urn.URN) bool, binding Binding) (*Forecast, diag.List) {
 	f := &Forecast{
 		steps: map[state.Key]*event.Step{}, early: map[state.Key]bool{}, condemned: map[generation]bool{},
 		declared: map[urn.URN]*event.Step{}, imports: map[urn.URN]*event.Step{}, displaced: map[state.Key]bool{},
-		retained: map[state.Key]bool{}, missing: map[state.Key]bool{}, Undecided: undecided,
+		retained: map[state.Key]bool{}, missing: map[state.Key]bool{}, Undecided: undecided, binding: binding,
 	}
 	keyOf := func(step *event.Step) state.Key { return cmp.Or(displaced[step.Prior.Key], step.Prior.Key) }
 	for _, key := range displaced {
@@ -69,7 +71,7 @@ func NewForecast(steps []*event.Step, yielding map[*event.Step]bool, displaced m
 		case step.Op.Adopts():
 			f.imports[step.URN] = step
 		case step.Op == event.Create && step.Prior == nil:
-			f.declared[step.URN] = outlines.of(step)
+			f.declared[step.URN] = outlines.of(step, binding)
 		case step.Next != nil:
 			f.declared[step.URN] = step
 		}

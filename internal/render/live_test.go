@@ -102,7 +102,7 @@ Preview: 1 to update, 1 to delete, 1 unchanged (1.2s)
 }
 
 func TestAFrameFitsTheScreen(t *testing.T) {
-	p := newProgress(began(false), Options{Color: true})
+	p := newProgress(began(false), Options{Live: true, Color: true})
 	for i := range 100_000 {
 		s := &event.Step{Op: event.Create, URN: urn.New("dev", "shop", "", "app:Thing", fmt.Sprint("資源-", i)), Parent: rootURN}
 		if p.start(event.StepStarted{Time: p.began.Time, Step: s}); i < 99_990 {

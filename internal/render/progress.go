@@ -65,7 +65,7 @@ func (p *progress) rowFor(s *event.Step) *row {
 }
 
 func (p *progress) list(r *row, listed bool) {
-	if listed && r.inRows == nil {
+	if listed && r.inRows == nil && p.options.Live { // only a terminal draws the tree
 		r.inRows = p.rows.PushBack(r)
 	} else if !listed && r.inRows != nil {
 		p.rows.Remove(r.inRows)
