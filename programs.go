@@ -10,6 +10,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/program/goprogram"
 	"github.com/corbel-iac/corbel/internal/program/launched"
 	"github.com/corbel-iac/corbel/internal/program/yaml"
 	"github.com/corbel-iac/corbel/internal/project"
@@ -18,6 +19,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/runtimes/all"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/value"
+	"github.com/corbel-iac/corbel/sdk"
 )
 
 // code is a project's program, for one run. Its toolchain is opened when first needed: a
@@ -47,7 +49,7 @@ func (s *Stack) providerCode() (*code, error) {
 
 // runsYAML reports whether the built-in YAML runtime is the program.
 func (s *Stack) runsYAML(options RunOptions) bool {
-	return s.project.Runtime.Name == "yaml" && options.Client == ""
+	return s.project.Runtime.Name == "yaml" && options.Client == "" && options.Program == nil
 }
 
 // program picks what runs. Only YAML takes problems, to add its own to them.
@@ -61,6 +63,10 @@ func (c *code) program(options RunOptions, problems diag.List) (program.Program,
 	}
 	for _, warning := range problems {
 		s.workspace.report(warning)
+	}
+	if options.Program != nil {
+		code := func(scope *goprogram.Scope) error { return options.Program((*sdk.Context)(scope)) }
+		return goprogram.InProcess{Code: code, Dir: s.project.Dir}, nil
 	}
 	if options.Client != "" {
 		return launched.Inline(options.Client, s.project.ProgramDir), nil

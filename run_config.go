@@ -65,7 +65,7 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 		refresh = *options.Refresh
 	}
 	rollsBack := kind == event.KindUpdate && *cmp.Or(options.RollbackOnFailure, &s.project.RollbackOnFailure)
-	opaque := kind != event.KindRollback && (s.project.Runtime.Name != "yaml" || options.Client != "")
+	opaque := kind != event.KindRollback && !s.runsYAML(options)
 	if kind == event.KindRollback { // to the engine, an update with another program
 		kind = event.KindUpdate
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/gitinfo"
 	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/sdk"
 )
 
 // RunOptions steer Preview, Up, Refresh and Destroy.
@@ -36,6 +37,8 @@ type RunOptions struct {
 	// To is the number of the update whose end a Rollback returns to.
 	To *int
 
+	// Program runs in this process, in place of the project's own.
+	Program sdk.Program
 	// Client is the address of an Automation API library that holds the program itself.
 	Client string
 	// RunProgram has a refresh or destroy run the program first, for its providers'

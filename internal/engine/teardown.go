@@ -124,7 +124,7 @@ func (r *run) hidden() func(urn.URN) bool {
 // mayHideAnything reports whether a preview has given unknown values to a program that cannot
 // say what it left undeclared because of them.
 func (r *run) mayHideAnything() bool {
-	if !r.preview || !r.Opaque {
+	if candid, able := r.Program.(program.Candid); !r.preview || !r.Opaque || (able && candid.SaysWhatIsHidden()) {
 		return false
 	}
 	for key, owner := range r.owners {

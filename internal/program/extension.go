@@ -2,7 +2,9 @@ package program
 
 import (
 	"context"
+	"slices"
 
+	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -43,4 +45,27 @@ type Constructor interface {
 	Construct(ctx context.Context, monitor Monitor, goal Goal) (Result, error)
 	// Call runs a method. Its resource is the reference in the argument "__self__".
 	Call(ctx context.Context, monitor Monitor, call Call) (value.Value, error)
+}
+
+// Candid is a Program in a real language that may yet say, through Undecided, all that unknown
+// values hide.
+type Candid interface {
+	// SaysWhatIsHidden is asked after a Run.
+	SaysWhatIsHidden() bool
+}
+
+// AddImplied adds what a generated SDK would.
+func (goal *Goal) AddImplied(implied schema.Implied) {
+	for _, constant := range implied.Constants {
+		goal.Inputs = goal.Inputs.With(constant.Key, constant.Value)
+	}
+	for _, former := range implied.FormerTypes {
+		goal.Aliases = append(goal.Aliases, Alias{Type: former, Implied: true})
+	}
+	goal.ReplaceOnChanges = append(goal.ReplaceOnChanges, implied.ReplaceOnChanges...)
+	for _, name := range implied.SecretOutputs {
+		if !slices.Contains(goal.AdditionalSecretOutputs, name) {
+			goal.AdditionalSecretOutputs = append(goal.AdditionalSecretOutputs, name)
+		}
+	}
 }

@@ -94,3 +94,11 @@ func ShortToken(token string) string {
 	}
 	return strings.Join(parts, ":")
 }
+
+// ComponentToken is the canonical form of a token that its author has chosen: kit:Bucket is kit:index:Bucket.
+func ComponentToken(token string) string {
+	if strings.Count(token, ":") == 1 {
+		return strings.Replace(token, ":", ":index:", 1)
+	}
+	return token
+}

@@ -34,6 +34,10 @@ type Type struct {
 	Kind       Kind
 	Elem       *Type       // of a List, Set or Map
 	Properties []*Property // of an Object
+	// Name is what the package calls an Object, if it has a name for it.
+	Name string
+	// Enum, if set, lists a scalar's values, for generated code and documentation. Conform does not hold a value to it.
+	Enum []value.Value
 	// Single marks an Object that may also be written as a list of at most one element.
 	Single bool
 	// Verbatim says that the provider does its own conversions: Conform checks a value, and

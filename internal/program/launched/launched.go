@@ -30,22 +30,29 @@ const (
 type launched struct {
 	toolchain runtimes.Toolchain
 	dir       string
+	linked    bool
 }
 
 // New returns the program that a toolchain runs. Positions in it are given relative to dir.
-func New(toolchain runtimes.Toolchain, dir string) program.Program { return launched{toolchain, dir} }
+func New(toolchain runtimes.Toolchain, dir string) program.Program {
+	return &launched{toolchain: toolchain, dir: dir}
+}
 
-func (l launched) Run(ctx context.Context, m program.Monitor) error {
+// SaysWhatIsHidden implements program.Candid: Corbel's own SDK does, and Pulumi's do not.
+func (l *launched) SaysWhatIsHidden() bool { return l.linked }
+
+func (l *launched) Run(ctx context.Context, m program.Monitor) error {
 	gate := newGate(ctx, m, l.toolchain)
 	server, err := monitor.ServeProgram(gate, l.dir)
 	if err != nil {
 		return err
 	}
 	err = l.run(ctx, gate, server)
+	l.linked = server.Linked()
 	return conclude(m, server, err)
 }
 
-func (l launched) run(ctx context.Context, m *gate, server *monitor.Server) error {
+func (l *launched) run(ctx context.Context, m *gate, server *monitor.Server) error {
 	info := m.Info()
 	cmd, err := l.toolchain.Program(ctx, runtimes.Launch{
 		Address: server.Address(), Organization: info.Organization, Project: info.Project, Stack: info.Stack, Preview: info.Preview, Parallel: info.Parallel,

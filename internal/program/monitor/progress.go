@@ -21,6 +21,8 @@ type progress struct {
 	calls, declaring atomic.Int64
 	// rooted and exported say that the root resource, and its outputs, were registered.
 	rooted, exported atomic.Bool
+	// linked says that the root was registered through package link.
+	linked atomic.Bool
 	// willSignal says that the SDK is one that signals at every clean end.
 	willSignal, signalled  atomic.Bool
 	recentSDK, loggedError atomic.Bool

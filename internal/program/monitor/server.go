@@ -18,6 +18,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/program/link"
 	"github.com/corbel-iac/corbel/internal/pulumiwire"
 )
 
@@ -62,6 +63,7 @@ func listen(s *Server) (*Server, error) {
 	pulumirpc.RegisterEngineServer(s.grpc, &engineService{server: s})
 	if s.monitor != nil {
 		pulumirpc.RegisterResourceMonitorServer(s.grpc, &service{Server: s})
+		link.Serve(s.grpc, &service{Server: s})
 	}
 	go func() { _ = s.grpc.Serve(listener) }() // a caller that cannot connect fails by itself
 	return s, nil

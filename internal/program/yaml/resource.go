@@ -173,7 +173,7 @@ func (s *scope) declare(r *resource, key *string, cause ...value.Value) verdict 
 	case s.ctx.Err() != nil:
 		s.failed = true
 	default:
-		r.addImplied(&goal)
+		goal.AddImplied(r.implied)
 		if key == nil {
 			goal.Aliases = append(goal.Aliases, s.within.formerly(goal)...)
 		}
@@ -187,22 +187,6 @@ func (s *scope) declare(r *resource, key *string, cause ...value.Value) verdict 
 	}
 	result.failed = s.failed
 	return result
-}
-
-// addImplied adds what a generated SDK would.
-func (r *resource) addImplied(goal *program.Goal) {
-	for _, constant := range r.implied.Constants {
-		goal.Inputs = goal.Inputs.With(constant.Key, constant.Value)
-	}
-	for _, former := range r.implied.FormerTypes {
-		goal.Aliases = append(goal.Aliases, program.Alias{Type: former, Implied: true})
-	}
-	goal.ReplaceOnChanges = append(goal.ReplaceOnChanges, r.implied.ReplaceOnChanges...)
-	for _, name := range r.implied.SecretOutputs {
-		if !slices.Contains(goal.AdditionalSecretOutputs, name) {
-			goal.AdditionalSecretOutputs = append(goal.AdditionalSecretOutputs, name)
-		}
-	}
 }
 
 func instanceName(name string, key *string) string {

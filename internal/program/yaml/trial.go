@@ -29,7 +29,7 @@ func (s *scope) checkGoal(r *resource, goal program.Goal) {
 	if goal.Name == "" {
 		goal.Name = r.owner.name
 	}
-	r.addImplied(&goal)
+	goal.AddImplied(r.implied)
 	if s.typesOnly { // a resource that is off needs no files
 		goal.Inputs = goal.Inputs.Transform(func(node value.Value) value.Value {
 			if node.Kind() == value.KindAsset || node.Kind() == value.KindArchive {
