@@ -1,0 +1,82 @@
+package codegen
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Words splits a name at its separators and capitals, and drops all but ASCII letters and digits.
+func Words(name string) (words []string) {
+	isWordy := func(r rune) bool { return r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) }
+	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return !isWordy(r) }) {
+		start := 0
+		for i := 1; i < len(part); i++ {
+			upper := func(at int) bool { return unicode.IsUpper(rune(part[at])) }
+			if upper(i) && (!upper(i-1) || (i+1 < len(part) && unicode.IsLower(rune(part[i+1])))) {
+				words, start = append(words, part[start:i]), i
+			}
+		}
+		words = append(words, part[start:])
+	}
+	return words
+}
+
+// Pascal joins a name's words with capitals. The result starts with a letter.
+func Pascal(name string) string {
+	var joined strings.Builder
+	for _, word := range Words(name) {
+		joined.WriteString(strings.ToUpper(word[:1]) + word[1:])
+	}
+	return startWithLetter(joined.String(), "X")
+}
+
+// Snake joins a name's words in lower case, with underscores. The result starts with a letter.
+func Snake(name string) string {
+	return startWithLetter(strings.ToLower(strings.Join(Words(name), "_")), "x")
+}
+
+func startWithLetter(name, letter string) string {
+	if name == "" || unicode.IsDigit(rune(name[0])) {
+		return letter + name
+	}
+	return name
+}
+
+// Namer hands out the names of one scope. The zero Namer has none taken.
+type Namer struct {
+	// Fold has names clash that differ only in case.
+	Fold bool
+	// next holds, for each name that is taken, the number to try after it.
+	next map[string]int
+}
+
+func (n *Namer) key(name string) string {
+	if n.Fold {
+		return strings.ToLower(name)
+	}
+	return name
+}
+
+// Reserve takes names out of use.
+func (n *Namer) Reserve(names ...string) {
+	for _, name := range names {
+		if n.next[n.key(name)] == 0 {
+			n.Take(name)
+		}
+	}
+}
+
+// Take returns wanted if it is free, and otherwise wanted with a number.
+func (n *Namer) Take(wanted string) string {
+	if n.next == nil {
+		n.next = map[string]int{}
+	}
+	name := wanted
+	for n.next[n.key(name)] != 0 {
+		name = wanted + strconv.Itoa(n.next[n.key(wanted)])
+		n.next[n.key(wanted)]++
+	}
+	n.next[n.key(name)] = 2
+	return name
+}
