@@ -10,13 +10,14 @@ import (
 // The collector's default, to let the heap double, is too eager for a small stack, where time
 // counts, and too lax for a large one, where memory does.
 const (
-	leastHeadroom = 48 << 20
-	leastPercent  = 25
-	mostPercent   = 1000
+	headroom     = 48 << 20
+	largeHeap    = 128 << 20
+	leastPercent = 25
+	mostPercent  = 1000
 )
 
-// paceCollector gives the heap leastHeadroom or leastPercent to grow in, whichever is more,
-// unless the user has set GOGC.
+// paceCollector gives a small heap headroom to grow in, and a large one leastPercent, unless the
+// user has set GOGC.
 func paceCollector() {
 	if os.Getenv("GOGC") != "" {
 		return
@@ -26,7 +27,11 @@ func paceCollector() {
 	afterNextCycle := func() { runtime.AddCleanup(new([32]byte), adjust, struct{}{}) }
 	adjust = func(struct{}) {
 		metrics.Read(live)
-		debug.SetGCPercent(int(min(max(100*leastHeadroom/max(live[0].Value.Uint64(), 1), leastPercent), mostPercent)))
+		percent := leastPercent
+		if size := live[0].Value.Uint64(); size < largeHeap {
+			percent = int(min(100*headroom/max(size, 1), mostPercent))
+		}
+		debug.SetGCPercent(percent)
 		afterNextCycle()
 	}
 	debug.SetGCPercent(mostPercent)
