@@ -25,6 +25,9 @@ type backend struct {
 }
 
 func (w *Workspace) backend() (backend, error) {
+	if w.options.Backend != "" {
+		return backend{url: w.options.Backend, namedBy: "Options.Backend", base: w.options.Dir}, nil
+	}
 	for _, variable := range []string{"CORBEL_BACKEND_URL", "PULUMI_BACKEND_URL"} {
 		if url := w.getenv(variable); url != "" {
 			return backend{url: url, namedBy: variable, base: w.options.Dir}, nil

@@ -45,6 +45,8 @@ func (s *Stack) configCipher() value.Cipher {
 	return secret.NewLazy(func() (*secret.Key, error) { return s.workspace.keys.Key(provider) })
 }
 
+var errNoConfigFiles = errors.New("the stacks of a project that has no files take no config file: use WithConfig")
+
 // requireConfig refuses to read a config file that was named and is not there: a run would
 // go ahead on defaults.
 func (s *Stack) requireConfig() error {
@@ -54,7 +56,7 @@ func (s *Stack) requireConfig() error {
 	if s.namedConfig && !s.config.Exists() {
 		return fmt.Errorf("the config file %s does not exist", s.configPath)
 	}
-	return nil
+	return s.givenErr
 }
 
 // Config maps NAMESPACE:KEY to the stack's values, over the project's defaults. Where secrets
@@ -68,6 +70,7 @@ func (s *Stack) Config(secrets bool) (Value, error) {
 		cipher = s.configCipher()
 	}
 	values, err := s.config.Values(cipher)
+	values = s.given.Over(values)
 	for _, declared := range s.project.Config {
 		key := declared.FullKey(s.Project())
 		set, found := values.Lookup(key)
@@ -76,6 +79,16 @@ func (s *Stack) Config(secrets bool) (Value, error) {
 		}
 		if found || (!set.IsNull() && !set.ContainsUnknown()) {
 			values = values.With(key, set.SecretIf(declared.Secret))
+		}
+	}
+	for key := range s.given {
+		if set := values.Get(key); !secrets && set.ContainsSecret() {
+			values = values.With(key, set.Transform(func(node Value) Value {
+				if node.IsSecret() {
+					return value.Unknown().Secret()
+				}
+				return node
+			}))
 		}
 	}
 	return values, err
@@ -278,6 +291,9 @@ func (s *Stack) RefreshConfig(ctx context.Context, force bool) error {
 func (s *Stack) editConfig(change func() error) error {
 	if err := s.requireProject(); err != nil {
 		return err
+	}
+	if s.project.Inline {
+		return config.ErrNoFile
 	}
 	err := change()
 	if err == nil {

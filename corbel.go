@@ -5,26 +5,15 @@
 package corbel
 
 import (
+	"context"
 	"errors"
+	"slices"
 
 	"github.com/corbel-iac/corbel/internal/diag"
-	"github.com/corbel-iac/corbel/internal/event"
-	"github.com/corbel-iac/corbel/internal/value"
 )
 
 // Version is this release of Corbel.
 const Version = "0.1.0"
-
-type (
-	// Event is something that happened in a run.
-	Event = event.Event
-	// Summary is the result of a run.
-	Summary = event.Summary
-	// Surprise holds steps that go beyond what the preview showed.
-	Surprise = event.Surprise
-	// Value is an immutable value that may hold secrets. Printing it hides them.
-	Value = value.Value
-)
 
 var (
 	// ErrChanges is returned by a run that was told to expect no changes, and found some.
@@ -40,6 +29,19 @@ var (
 type RunError struct {
 	problems  diag.List
 	Cancelled bool
+	// cause is the error of the caller's context, if that has ended.
+	cause error
+}
+
+// Problems lists what went wrong, with known secrets masked.
+func (e *RunError) Problems() []Diagnostic { return slices.Clone(e.problems) }
+
+// Is makes a cancelled run a context.Canceled, or a context.DeadlineExceeded if its time ran out.
+func (e *RunError) Is(target error) bool {
+	if e.cause != nil {
+		return errors.Is(e.cause, target)
+	}
+	return e.Cancelled && target == context.Canceled
 }
 
 func (e *RunError) Error() string {

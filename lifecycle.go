@@ -44,7 +44,11 @@ func (w *Workspace) InitStack(ctx context.Context, name string, options InitOpti
 	}
 	switch err := s.find(ctx); {
 	case err == nil && (!options.Force || s.checkIdentity(ctx, true) == nil):
-		return nil, errors.Join(fmt.Errorf("stack '%s' already exists", s.Name()), s.checkIdentity(ctx, true))
+		return nil, errors.Join(stackExists{name: s.Name()}, s.checkIdentity(ctx, true))
+	case err == nil && s.project.Inline:
+		if err := s.takeOverInline(ctx); err != nil {
+			return nil, err
+		}
 	case err == nil:
 		s.bindConfig()
 		if err := s.config.Save(); err != nil {
@@ -64,7 +68,7 @@ func (w *Workspace) InitStack(ctx context.Context, name string, options InitOpti
 			return nil, err
 		}
 	}
-	if options.NoSelect {
+	if options.NoSelect || w.inline() {
 		return s, nil
 	}
 	choice, err := w.selection()
@@ -76,36 +80,47 @@ func (w *Workspace) InitStack(ctx context.Context, name string, options InitOpti
 
 // create adds the stack to the store. It uses inherited if nothing else names a key.
 func (s *Stack) create(ctx context.Context, id, providerType string, inherited secret.Provider) error {
-	w := s.workspace
 	provider, made, err := s.chooseProvider(providerType, inherited)
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.createWith(ctx, id, provider)
 	}
+	if err == nil && made {
+		s.workspace.warnOfKeyFile(provider)
+	}
+	return err
+}
+
+func (s *Stack) createWith(ctx context.Context, id string, provider secret.Provider) error {
+	w := s.workspace
 	key, err := w.keys.Key(provider)
 	if err != nil {
 		return s.keyProblem(err)
 	}
 	s.stored.ID, s.stored.Secrets, s.stored.Created = id, provider, time.Now().UTC()
+	s.stored.Inline = s.project != nil && s.project.Inline
 	if s.stored.DataKey, err = key.Wrap(secret.NewKey()); err != nil {
 		return err
 	}
 	if err := s.store.Create(ctx, s.stored); errors.Is(err, store.ErrExists) {
-		return fmt.Errorf("stack '%s' already exists, perhaps under another name", s.Name())
+		return stackExists{s.Name(), ", perhaps under another name"}
 	} else if err != nil {
 		return err
 	}
-	if s.config != nil {
+	if s.config != nil && !s.stored.Inline {
 		s.bindConfig()
 		if err := errors.Join(os.MkdirAll(filepath.Dir(s.configPath), 0o777), s.config.Save()); err != nil {
 			return errors.Join(err, s.withLease(ctx, secret.Locked, false, func(writer *journal.Writer, _ *state.State) error { return writer.RemoveStack(ctx) }))
 		}
 	}
 	w.inform("Created stack '%s'.", s.Name())
-	if made && provider.Type == secret.KeyFile {
+	return nil
+}
+
+func (w *Workspace) warnOfKeyFile(provider secret.Provider) {
+	if provider.Type == secret.KeyFile {
 		w.report(diag.Warningf(diag.Pos{}, "this stack's secrets are encrypted with the key file %s", w.keys.Path(provider.State)).
 			WithHint("Back it up: nothing can read the stack without it, and teammates do not have it. Setting PULUMI_CONFIG_PASSPHRASE before `stack init` uses a passphrase instead."))
 	}
-	return nil
 }
 
 // chooseProvider keeps the key that the config file's secrets need, and makes one otherwise.
@@ -206,7 +221,7 @@ func (s *Stack) Remove(ctx context.Context, options RemoveOptions) error {
 		}
 		return writer.RemoveStack(ctx)
 	})
-	if err != nil || s.project == nil {
+	if err != nil || s.project == nil || s.project.Inline {
 		return err
 	}
 	if options.PreserveConfig && s.config.Exists() {
@@ -222,6 +237,9 @@ func (s *Stack) Remove(ctx context.Context, options RemoveOptions) error {
 
 // reselect moves the selection, if it is on from.
 func (s *Stack) reselect(from, to string) error {
+	if s.workspace.inline() {
+		return nil
+	}
 	choice, err := s.workspace.selection()
 	if err != nil {
 		return err

@@ -30,6 +30,7 @@ func (w *Workspace) catalogOptions(of *project.Project, running *code) catalog.O
 	options := catalog.Options{Home: string(w.home), Env: w.options.Env, Report: w.report}
 	if running != nil {
 		options.Report, options.Dynamic = running.report, running.dynamicProvider
+		options.Common = w.sharing()
 	}
 	if of != nil {
 		options.ProjectDir, options.Declared, options.Plugins = of.Dir, of.Packages, of.Plugins
@@ -85,7 +86,7 @@ func (w *Workspace) Install(ctx context.Context, options InstallOptions) ([]Plug
 
 // installDependencies returns the plugins that the program's dependencies name.
 func (w *Workspace) installDependencies(ctx context.Context, of *project.Project, options InstallOptions) (named []runtimes.Plugin, err error) {
-	if of.Runtime.Name == "yaml" {
+	if of.Runtime.Name == "yaml" || of.Inline {
 		return nil, nil
 	}
 	toolchain, err := w.openToolchain(of, w.options.Env, w.report)

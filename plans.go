@@ -140,7 +140,7 @@ func (s *Stack) sourceDigests(options RunOptions) (digests map[string][]byte, er
 	if digests[filepath.Base(p.File)], err = (value.Codec{}).Encode(p.Document.Value()); err != nil {
 		return nil, err
 	}
-	if !s.runsYAML(options) {
+	if !s.runsYAML(options) && s.goProgram(options) == nil {
 		err = planfile.AddSources(digests, p.Dir, p.ProgramDir)
 	}
 	for _, declared := range p.Packages {

@@ -2,6 +2,7 @@ package corbel
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -44,13 +45,25 @@ func (s *Stack) providerCode() (*code, error) {
 		return nil, err
 	}
 	settings, problems := s.runConfig(false, nil)
-	return s.code(settings), problems.Err()
+	return s.code(settings), errors.Join(problems.Err(), s.checkProviderConfig(settings, nil))
 }
 
 // runsYAML reports whether the built-in YAML runtime is the program.
 func (s *Stack) runsYAML(options RunOptions) bool {
-	return s.project.Runtime.Name == "yaml" && options.Client == "" && options.Program == nil
+	return s.project.Runtime.Name == "yaml" && options.Client == "" && s.goProgram(options) == nil
 }
+
+// goProgram is the program that runs in this process, or nil.
+func (s *Stack) goProgram(options RunOptions) sdk.Program {
+	if options.Program != nil {
+		return options.Program
+	}
+	return s.workspace.options.Program
+}
+
+// ErrNoProgram refuses a run of a project that has no files and was given no program. As an empty
+// program, it would delete everything.
+var ErrNoProgram = errors.New("there is no program to run: set Program in the workspace's options or in the run's")
 
 // program picks what runs. Only YAML takes problems, to add its own to them.
 func (c *code) program(options RunOptions, problems diag.List) (program.Program, error) {
@@ -64,12 +77,17 @@ func (c *code) program(options RunOptions, problems diag.List) (program.Program,
 	for _, warning := range problems {
 		s.workspace.report(warning)
 	}
-	if options.Program != nil {
-		code := func(scope *goprogram.Scope) error { return options.Program((*sdk.Context)(scope)) }
+	if run := s.goProgram(options); run != nil && options.Client != "" {
+		return nil, errors.New("a run has either a Program or a Client, not both")
+	} else if run != nil {
+		code := func(scope *goprogram.Scope) error { return run((*sdk.Context)(scope)) }
 		return goprogram.InProcess{Code: code, Dir: s.project.Dir}, nil
 	}
 	if options.Client != "" {
 		return launched.Inline(options.Client, s.project.ProgramDir), nil
+	}
+	if s.project.Inline {
+		return nil, ErrNoProgram
 	}
 	toolchain, err := c.toolchain()
 	return launched.New(timedToolchain{toolchain, options.Timings}, s.project.Dir), err
@@ -102,7 +120,9 @@ func (w *Workspace) openToolchain(of *project.Project, env []string, log func(di
 }
 
 func (c *code) dynamicProvider(ctx context.Context, engineAddress string) (*exec.Cmd, error) {
-	if name := c.stack.project.Runtime.Name; name == "yaml" {
+	if name := c.stack.project.Runtime.Name; c.stack.project.Inline {
+		return nil, errors.New("a dynamic provider runs in the project's own language, and this project has no files")
+	} else if name == "yaml" {
 		return nil, fmt.Errorf("a dynamic provider runs in the project's own language, and this project's runtime is %s", name)
 	}
 	toolchain, err := c.toolchain()

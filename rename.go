@@ -35,11 +35,11 @@ func (s *Stack) Rename(ctx context.Context, name string) error {
 		return err
 	}
 	if _, err := s.store.Find(ctx, to.project, to.name); err == nil {
-		return fmt.Errorf("stack '%s' already exists", name)
+		return stackExists{name: name}
 	}
 	// The file is copied first and removed last, so that the stack never lacks its config.
 	newPath := path
-	if to.name != from.name {
+	if to.name != from.name && path != "" {
 		if newPath, err = copyConfigFile(folder, path, to.name); err != nil {
 			return err
 		}
@@ -68,12 +68,13 @@ func (s *Stack) Rename(ctx context.Context, name string) error {
 	if newPath != path {
 		err = errors.Join(err, os.Remove(path))
 	}
-	if folder.Name != to.project {
+	if folder.Name != to.project && !folder.Inline {
 		s.workspace.report(diag.Warningf(diag.Pos{File: filepath.Base(folder.File)}, "change name to %s here, to go on using this stack", to.project).
 			WithHint("Change any %s: before a config key there or in the program too, and rename the project's other stacks.", from.project))
 	}
 	reopened, openErr := s.workspace.Stack(ctx, to.String(), StackOptions{})
 	if openErr == nil {
+		reopened.given, reopened.givenErr = s.given, s.givenErr
 		*s = *reopened
 	}
 	return errors.Join(err, openErr, s.reselect(from.name, to.name))

@@ -44,7 +44,14 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	if err := errors.Join(options.check(kind), s.requireConfig()); err != nil {
 		return nil, err
 	}
-	if !options.PreviewOnly {
+	ctx, conclude := s.supervise(ctx, &options)
+	defer func() { err = conclude(err) }()
+	if options.PreviewOnly && options.step == nil { // any other run does this under its lease
+		if stored, err := s.store.Find(ctx, s.Project(), s.Name()); err == nil && stored.ID == s.stored.ID {
+			s.stored = stored
+		}
+	}
+	if !options.PreviewOnly && !s.project.Inline {
 		options.git = gitinfo.Start(ctx, s.project.Dir, s.workspace.options.Env)
 		defer options.git.Close()
 	}
@@ -157,6 +164,9 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 
 // begin readies an engine for the state that it finds, and describes the update for the history.
 func (s *Stack) begin(ctx context.Context, running *engine.Engine, kind event.Kind, current *state.State, options RunOptions) (update journal.Update, err error) {
+	if err := s.checkProviderConfig(running.Config, current); err != nil {
+		return update, err
+	}
 	s.warnOfMissingConfig(kind, options, current)
 	if update = s.describeUpdate(string(kind), options.Message); options.step != nil {
 		update.Migration = options.step.migration
@@ -169,7 +179,7 @@ func (s *Stack) begin(ctx context.Context, running *engine.Engine, kind event.Ki
 // warnOfMissingConfig catches a folder that shares only its project's name with the stack:
 // making a stack always writes its config file. An inline program's folder is new each time.
 func (s *Stack) warnOfMissingConfig(kind event.Kind, options RunOptions, current *state.State) {
-	if kind != event.KindUpdate || options.Client != "" || s.config.Exists() || !slices.ContainsFunc(current.Records(), (*state.Record).HasObject) {
+	if kind != event.KindUpdate || options.Client != "" || s.project.Inline || s.config.Exists() || !slices.ContainsFunc(current.Records(), (*state.Record).HasObject) {
 		return
 	}
 	s.workspace.report(diag.Warningf(s.config.Pos(""), "stack '%s' has resources, but its config file is missing: this is not the folder that made it", s.Name()).
@@ -201,6 +211,9 @@ func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *jour
 		forecast = outcome.Forecast
 	}
 	if err := s.applyConfigTags(ctx, writer, running.Config); err != nil {
+		return nil, err
+	}
+	if err := s.noteProviderConfig(ctx, writer); err != nil {
 		return nil, err
 	}
 	if err := s.noteMigrations(ctx, writer, current, update, options); err != nil {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/engine"
 	"github.com/corbel-iac/corbel/internal/event"
@@ -24,7 +23,7 @@ func (s *Stack) runConfig(runsProgram bool, keyErr error) (value.Value, diag.Lis
 	if keyErr != nil {
 		cipher = secret.Locked
 	}
-	settings, unresolved := config.Resolve(s.project, s.config, cipher)
+	settings, unresolved := s.given.Resolve(s.project, s.config, cipher)
 	problems := slices.Concat(s.project.Problems, s.rules().problems, diag.From(keyErr))
 	if runsProgram {
 		// Without a program, only providers' config matters, and the engine checks that.

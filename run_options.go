@@ -37,7 +37,7 @@ type RunOptions struct {
 	// To is the number of the update whose end a Rollback returns to.
 	To *int
 
-	// Program runs in this process, in place of the project's own.
+	// Program runs in this process, in place of the workspace's or the project's own.
 	Program sdk.Program
 	// Client is the address of an Automation API library that holds the program itself.
 	Client string
@@ -93,7 +93,7 @@ func (o RunOptions) check(kind event.Kind) error {
 		return errors.New("only a preview can save a plan")
 	case o.To != nil && kind != event.KindRollback, o.RollbackOnFailure != nil && kind != event.KindUpdate:
 		return fmt.Errorf("a %s has no such option for rolling back", kind)
-	case kind == event.KindRollback && (o.SkipPreview || o.RunProgram || o.Client != ""):
+	case kind == event.KindRollback && (o.SkipPreview || o.RunProgram || o.Client != "" || o.Program != nil):
 		return errors.New("a rollback always has a preview, and runs no program")
 	case o.ContinueOnError && kind != event.KindUpdate && kind != event.KindDestroy:
 		return fmt.Errorf("a %s cannot continue on errors", kind)

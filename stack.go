@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/config"
@@ -22,7 +23,8 @@ import (
 	"github.com/corbel-iac/corbel/internal/yamldoc"
 )
 
-// Stack is one deployment of a project. Use it from one goroutine at a time.
+// Stack is one deployment of a project. It is not safe for concurrent use: each goroutine takes
+// its own, from the workspace or as a copy. Of two runs that would change one stack, the second gets a LockedError.
 type Stack struct {
 	workspace *Workspace
 	store     store.Store
@@ -33,6 +35,18 @@ type Stack struct {
 	configPath  string
 	namedConfig bool
 	compiled    *compiledRules
+	// given is the config from WithConfig, and givenErr what was wrong with it.
+	given    config.Given
+	givenErr error
+}
+
+func (s *Stack) clone() *Stack {
+	copied := *s
+	if s.config != nil {
+		file := *s.config
+		copied.config = &file
+	}
+	return &copied
 }
 
 // Name is the stack's name within its project.
@@ -95,9 +109,13 @@ func (s *Stack) holder(command string) store.Holder {
 // openWriter takes the stack's lease.
 func (s *Stack) openWriter(ctx context.Context, command string, cipher value.Cipher, salvage bool, stop func(error)) (*journal.Writer, *state.State, error) {
 	w := s.workspace
+	rescueDirs := []string{filepath.Join(string(w.home), "rescued"), w.options.Dir, os.TempDir()}
+	if w.inline() {
+		rescueDirs = slices.Delete(rescueDirs, 1, 2)
+	}
 	writer, current, err := journal.Open(ctx, journal.Options{
 		Store: s.store, Stack: s.stored, Cipher: cipher, Holder: s.holder(command), Term: journal.DefaultTerm, Salvage: salvage,
-		RescueDirs: []string{filepath.Join(string(w.home), "rescued"), w.options.Dir, os.TempDir()}, Report: w.report, Stop: stop,
+		RescueDirs: rescueDirs, Report: w.report, Stop: stop,
 	})
 	if err != nil {
 		return nil, nil, err
@@ -142,7 +160,7 @@ func (s *Stack) edit(ctx context.Context, kind, message string, propose func(*st
 func (s *Stack) describeUpdate(kind, message string) journal.Update {
 	who := s.holder(kind)
 	environment := map[string]string{"user": who.User, "host": who.Host, "corbel.version": Version}
-	if s.project != nil {
+	if s.project != nil && !s.project.Inline {
 		maps.Copy(environment, gitinfo.Read(s.project.Dir))
 	}
 	return journal.Update{Kind: kind, Message: message, Environment: environment}

@@ -55,7 +55,12 @@ func (w *Workspace) parseStackName(text string) (stackName, error) {
 	return parsed, cmp.Or(err, project.ValidStackName(parsed.name))
 }
 
+var errNoSelection = errors.New("a project that has no files selects no stack: name the stack")
+
 func (w *Workspace) selection() (home.Choice, error) {
+	if w.inline() {
+		return home.Choice{}, errNoSelection
+	}
 	found, err := w.project()
 	if err != nil {
 		return home.Choice{}, err
@@ -66,6 +71,9 @@ func (w *Workspace) selection() (home.Choice, error) {
 
 // Selected is the name of the stack that PULUMI_STACK or Select picked, or "".
 func (w *Workspace) Selected() (string, error) {
+	if w.inline() {
+		return "", nil
+	}
 	if name := w.getenv("PULUMI_STACK"); name != "" {
 		return name, nil
 	}
@@ -95,7 +103,9 @@ func (w *Workspace) Select(ctx context.Context, name string) error {
 // store disagree about which stack that is.
 func (w *Workspace) Stack(ctx context.Context, name string, options StackOptions) (*Stack, error) {
 	var err error
-	if name == "" {
+	if name == "" && w.inline() {
+		return nil, errNoSelection
+	} else if name == "" {
 		if name, err = w.Selected(); err != nil {
 			return nil, err
 		}
@@ -166,7 +176,7 @@ func (w *Workspace) locate(ctx context.Context, name, configFile string) (*Stack
 	if err != nil {
 		return nil, err
 	}
-	s := &Stack{workspace: w, stored: store.Stack{Project: parsed.project, Name: parsed.name}}
+	s := &Stack{workspace: w.about(parsed.name), stored: store.Stack{Project: parsed.project, Name: parsed.name}}
 	if s.store, err = w.openStore(ctx); err != nil {
 		return nil, err
 	}
@@ -174,7 +184,9 @@ func (w *Workspace) locate(ctx context.Context, name, configFile string) (*Stack
 	if err != nil || found == nil || found.Name != parsed.project {
 		return s, err
 	}
-	s.project = found
+	if s.project = found; found.Inline && configFile != "" {
+		return nil, errNoConfigFiles
+	}
 	if s.configPath = w.absolute(configFile); configFile == "" {
 		if s.configPath, err = found.StackFile(parsed.name); err != nil {
 			return nil, err
@@ -198,7 +210,9 @@ func (s *Stack) find(ctx context.Context) error {
 	}
 	url, _ := s.workspace.BackendURL() // it opened, so it has one
 	problem := diag.Errorf(diag.Pos{}, "no stack named '%s' found in the store %s", s.Name(), url)
-	if s.config == nil || !s.config.Exists() {
+	if s.workspace.inline() {
+		return missingStack{problem}
+	} else if s.config == nil || !s.config.Exists() {
 		return missingStack{problem.WithHint("`corbel stack ls` lists the stacks, and `corbel stack init %s` makes this one.", s.Name())}
 	}
 	arguments := s.Name()
@@ -213,6 +227,8 @@ func (s *Stack) find(ctx context.Context) error {
 func (s *Stack) checkIdentity(ctx context.Context, ownFile bool) error {
 	if s.config == nil {
 		return nil
+	} else if s.project.Inline {
+		return s.checkMadeInline()
 	}
 	settings := s.config.Settings()
 	// Pulumi's files have no id, but their salt is as good as one.

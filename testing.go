@@ -92,9 +92,8 @@ func (w *Workspace) Test(ctx context.Context, options TestOptions) ([]TestResult
 
 // prepareTest sets up an update as Up does, for a stack that no store holds.
 func (w *Workspace) prepareTest(revision testrun.Revision) (options engine.Options, release func() error, err error) {
-	// What tools and packages say belongs to the test. This workspace has no keys to give.
-	w = &Workspace{options: w.options, home: w.home}
-	w.options.Events = revision.Events
+	// What tools and packages say belongs to the test.
+	w = w.withEvents(revision.Events)
 	s := &Stack{workspace: w, project: revision.Project, config: revision.ConfigFile, stored: store.Stack{Project: revision.Project.Name, Name: revision.Stack}}
 	problems := slices.Concat(s.project.Problems, s.rules().problems, s.unknownSettings(revision.Config))
 	if problems.Err() != nil {

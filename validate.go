@@ -93,8 +93,7 @@ func (w *Workspace) stacksToValidate(of *project.Project, options ValidateOption
 // validate keeps the errors and warnings of one stack's validation, and passes on the other
 // messages, such as what the program prints.
 func (w *Workspace) validate(ctx context.Context, of *project.Project, name, configFile string) (problems diag.List, err error) {
-	options := w.options
-	options.Events = func(e Event) {
+	collecting := w.withEvents(func(e Event) {
 		switch message, ok := e.(event.Message); {
 		case !ok || message.Diagnostic.Undecided:
 		case message.Diagnostic.Severity <= diag.Warning:
@@ -102,11 +101,7 @@ func (w *Workspace) validate(ctx context.Context, of *project.Project, name, con
 		default:
 			w.emit(e)
 		}
-	}
-	collecting, err := Open(options)
-	if err != nil {
-		return nil, err
-	}
+	})
 	s := &Stack{workspace: collecting, project: of, stored: store.Stack{Project: of.Name, Name: cmp.Or(name, firstStack)}}
 	settings, found, err := s.configWithoutKey(configFile, name != "")
 	if err == nil {
@@ -159,6 +154,9 @@ func (s *Stack) previewAlone(ctx context.Context, settings value.Value) (err err
 
 // configWithoutKey leaves secrets unknown, and unless the stack is named, also what it has yet to set.
 func (s *Stack) configWithoutKey(configFile string, named bool) (settings value.Value, problems diag.List, err error) {
+	if s.project.Inline && configFile != "" {
+		return settings, nil, errNoConfigFiles
+	}
 	if s.configPath, s.namedConfig = s.workspace.absolute(configFile), configFile != ""; !s.namedConfig {
 		s.configPath, err = s.project.StackFile(s.Name())
 	}
@@ -171,7 +169,7 @@ func (s *Stack) configWithoutKey(configFile string, named bool) (settings value.
 	if err != nil {
 		return settings, nil, err
 	}
-	if settings, problems = config.Resolve(s.project, s.config, secret.Locked); !named {
+	if settings, problems = config.Resolve(s.project, s.config, secret.Locked); !named || s.project.Inline {
 		problems = nil
 	} else if !s.config.Exists() {
 		problems = append(problems, diag.Warningf(diag.Pos{}, "the stack '%s' has no config file, so only the project's defaults are checked", s.Name()))

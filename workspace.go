@@ -7,44 +7,76 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
-	"time"
 
-	"github.com/corbel-iac/corbel/internal/diag"
-	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/home"
 	"github.com/corbel-iac/corbel/internal/proc"
 	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/providers/catalog"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/store"
+	"github.com/corbel-iac/corbel/sdk"
 )
 
 // Options place a Workspace.
 type Options struct {
-	// Dir is the project's folder or one below it, and is where relative paths start.
+	// Dir is the project's folder or one below it, and is where relative paths start. With a
+	// Project it only has that use and holds corbel.lock; "" is then a folder under Home.
 	Dir string
+	// Project, if set, takes the place of a project file.
+	Project *Project
+	// Program, if set, is the project's program, and runs in this process.
+	Program sdk.Program
+	// Home and Backend, if set, take the place of CORBEL_HOME and CORBEL_BACKEND_URL.
+	Home, Backend string
 	// Env is the whole environment, as KEY=VALUE, for Corbel and for what it starts.
 	Env []string
-	// Events, if set, receives events one at a time.
+	// Events, if set, receives events one at a time, from all stacks but those of WithEvents.
 	Events func(Event)
 	// Verbose adds providers' own logs to the events.
 	Verbose bool
+	// NoSharing gives each run its own provider processes. Otherwise runs whose Terraform provider
+	// is configured alike share one, with whatever it has cached, and it stays for a few seconds.
+	NoSharing bool
 	// AskPassphrase, if set, is called when a passphrase is needed and Env has none.
 	// A new one, which nothing can check, should be asked for twice.
 	AskPassphrase func(isNew bool) (string, error)
 }
 
+// Project describes a project that has no files. Its stacks have no config files, and none is selected.
+type Project struct {
+	Name string
+	// Packages declares packages as a project file does: "tls": "terraform:hashicorp/tls@4.3.0".
+	Packages map[string]string
+	// Settings is more of a project file, as YAML: config declarations, rules, retries and so on.
+	Settings string
+}
+
 // Workspace is a folder, with its project if it has one, and the store that holds its stacks.
+// It is safe for concurrent use.
 type Workspace struct {
+	*workspaceCore
+	// Each stack has a Workspace of its own, which differs from the others in these.
+	sink    *sink
+	subject string
+	stopRun func(error)
+}
+
+// workspaceCore is what a workspace's stacks share.
+type workspaceCore struct {
 	options Options
 	home    home.Dir
 	keys    *secret.Keyring
 	project func() (*project.Project, error)
+	common  catalog.Common
 
 	passphraseMu    sync.Mutex
 	knownPassphrase func() (string, error)
 
-	emitMu  sync.Mutex
+	sharedKeyMu sync.Mutex
+	sharedKey   secret.Provider
+
 	storeMu sync.Mutex
 	store   store.Store
 }
@@ -52,21 +84,33 @@ type Workspace struct {
 // Open prepares a workspace. The project and the store are opened when first needed.
 func Open(options Options) (*Workspace, error) {
 	var err error
+	homeless := options.Project != nil && options.Dir == ""
+	options.Env = slices.Clone(options.Env)
+	if options.Env == nil { // to os/exec, nil means the process's own
+		options.Env = []string{}
+	}
 	if options.Dir, err = filepath.Abs(options.Dir); err != nil {
 		return nil, err
 	}
 	if info, err := os.Stat(options.Dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder", options.Dir)
 	}
-	w := &Workspace{options: options}
+	w := &Workspace{workspaceCore: &workspaceCore{options: options}, sink: &sink{receive: options.Events}}
 	w.project = sync.OnceValues(func() (*project.Project, error) { return project.Find(options.Dir) })
 	switch {
+	case options.Home != "":
+		w.home = home.Dir(w.absolute(options.Home))
 	case w.getenv("CORBEL_HOME") != "":
 		w.home = home.Dir(w.absolute(w.getenv("CORBEL_HOME")))
 	case w.userHome() != "":
 		w.home = home.Dir(filepath.Join(w.userHome(), ".corbel"))
 	default:
 		return nil, errors.New("there is no home folder to keep state in: set CORBEL_HOME")
+	}
+	if options.Project != nil {
+		if err := w.useProject(*options.Project, homeless); err != nil {
+			return nil, err
+		}
 	}
 	w.keys = &secret.Keyring{Dir: filepath.Join(string(w.home), "keys"), Passphrase: func() (string, bool, error) { return w.passphrase(false) }}
 	if file := w.getenv("CORBEL_KEY_FILE"); file != "" {
@@ -75,8 +119,25 @@ func Open(options Options) (*Workspace, error) {
 	return w, nil
 }
 
-// Close closes the store.
-func (w *Workspace) Close() error {
+// useProject gives the workspace a project that has no files, and if it has no folder, one under its home.
+func (w *Workspace) useProject(given Project, homeless bool) error {
+	if homeless {
+		w.options.Dir = filepath.Join(string(w.home), "projects", given.Name)
+	}
+	inline, err := project.Inline(w.options.Dir, given.Name, given.Packages, given.Settings)
+	if err != nil {
+		return err
+	}
+	w.project = func() (*project.Project, error) { return inline, nil }
+	return os.MkdirAll(w.options.Dir, 0o700)
+}
+
+func (w *Workspace) inline() bool { return w.options.Project != nil }
+
+// Close ends the providers that runs have left waiting, and closes the store.
+func (w *Workspace) Close() error { return errors.Join(w.common.Close(), w.closeStore()) }
+
+func (w *Workspace) closeStore() error {
 	w.storeMu.Lock()
 	defer w.storeMu.Unlock()
 	opened := w.store
@@ -125,20 +186,6 @@ func absoluteIn(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-func (w *Workspace) emit(happened event.Event) {
-	w.emitMu.Lock()
-	defer w.emitMu.Unlock()
-	if w.options.Events != nil {
-		w.options.Events(happened)
-	}
-}
-
-func (w *Workspace) report(d diag.Diagnostic) { w.emit(event.Message{Time: time.Now(), Diagnostic: d}) }
-
-func (w *Workspace) inform(format string, args ...any) {
-	w.report(diag.Diagnostic{Severity: diag.Info, Message: fmt.Sprintf(format, args...)})
-}
-
 // hasPassphrase reports whether the environment gives a passphrase; an empty one is valid.
 func (w *Workspace) hasPassphrase() bool {
 	_, set := proc.Getenv(w.options.Env, "PULUMI_CONFIG_PASSPHRASE")
@@ -162,7 +209,11 @@ func (w *Workspace) passphrase(isNew bool) (passphrase string, given bool, err e
 			case fromEnv:
 				return passphrase, nil
 			}
-			return w.options.AskPassphrase(isNew)
+			err := guard("AskPassphrase", func() (err error) {
+				passphrase, err = w.options.AskPassphrase(isNew)
+				return err
+			})
+			return passphrase, err
 		})
 	}
 	passphrase, err = w.knownPassphrase()

@@ -16,6 +16,9 @@ import (
 	"github.com/corbel-iac/corbel/internal/yamldoc"
 )
 
+// ErrNoFile refuses an edit to the config of an inline project's stack.
+var ErrNoFile = errors.New("this stack has no config file to change, since its project has no files: give its runs their config with WithConfig")
+
 // File is a stack's config file. Edits stay in memory until Save. It is safe for concurrent
 // reads, but not for concurrent edits.
 type File struct {
@@ -30,9 +33,14 @@ type File struct {
 	failure   error                    // of SetSettings, for Save to report
 }
 
-// Load reads the file at path, which messages call displayName. A missing file is empty.
+// Load reads the file at path, which messages call displayName. A missing file is empty, as
+// is that of an inline project, whose path is "".
 func Load(path, displayName, projectName string) (*File, error) {
 	f := &File{path: path, displayName: displayName, projectName: projectName}
+	if path == "" {
+		f.displayName = "the stack's config"
+		return f, f.setText("")
+	}
 	var err error
 	if f.stored, f.exists, err = f.readStored(); err != nil {
 		return nil, err
@@ -148,6 +156,9 @@ func (f *File) Pos(fullKey string) diag.Pos {
 func (f *File) Save() error {
 	if f.failure != nil || f.text == f.savedText {
 		return f.failure
+	}
+	if f.path == "" {
+		return ErrNoFile
 	}
 	data, err := f.encode()
 	if err != nil {

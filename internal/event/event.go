@@ -120,12 +120,14 @@ type Began struct {
 // StepStarted says that a provider is now being asked to change something. Steps that need
 // no such call, and all steps of a preview, only end.
 type StepStarted struct {
-	Time time.Time
-	Step *Step
+	Stack string
+	Time  time.Time
+	Step  *Step
 }
 
 // StepEnded says that a step is settled. If it Failed, a Message says why.
 type StepEnded struct {
+	Stack  string
 	Time   time.Time
 	Step   *Step
 	Failed bool
@@ -135,12 +137,14 @@ type StepEnded struct {
 
 // Message carries a diagnostic.
 type Message struct {
+	Stack      string
 	Time       time.Time
 	Diagnostic diag.Diagnostic
 }
 
 // Ended closes a pass.
 type Ended struct {
+	Stack   string
 	Time    time.Time
 	Summary *Summary
 }

@@ -39,6 +39,15 @@ func load(file string) (*Project, error) {
 	l.readName(document.Get("name"))
 	l.readRuntime(document.Get("runtime"))
 	l.readMain(document.Get("main"))
+	if l.readRest(document); l.Name == "" || l.Runtime.Name == "" {
+		return nil, l.problems
+	}
+	l.Problems = l.problems
+	return l.Project, nil
+}
+
+// readRest reads what does not depend on there being a project file.
+func (l *loader) readRest(document *yamldoc.Node) {
 	l.readConfig(document.Get("config"), document.Get("stackConfigDir"))
 	l.readSettings(document)
 	l.Description = l.text(document.Get("description"), "description")
@@ -52,11 +61,6 @@ func load(file string) (*Project, error) {
 		l.checkKey(field)
 	}
 	l.problems.Sort()
-	if l.Name == "" || l.Runtime.Name == "" {
-		return nil, l.problems
-	}
-	l.Problems = l.problems
-	return l.Project, nil
 }
 
 func (l *loader) readName(node *yamldoc.Node) {

@@ -22,6 +22,8 @@ var ErrNotFound = errors.New("no Pulumi.yaml or Corbel.yaml in this folder or an
 // Project is a project file's content.
 type Project struct {
 	Name, Description string
+	// Inline marks a project that has no files and no runtime. Its File is only a name.
+	Inline bool
 	// Dir and File are absolute. Positions name the file without its folder.
 	Dir, File string
 	// ProgramDir is Dir with `main` applied. If `main` names a file, that is EntryPoint,
@@ -112,9 +114,9 @@ func onlyFile(dir, infix, what string) (string, error) {
 }
 
 // StackFile is the path of the stack's config file. If there is none yet, it is the path to
-// create, spelled like the project file.
+// create, spelled like the project file. In an inline project it is "".
 func (p *Project) StackFile(stack string) (string, error) {
-	if err := ValidStackName(stack); err != nil {
+	if err := ValidStackName(stack); err != nil || p.Inline {
 		return "", err
 	}
 	file, err := onlyFile(p.stackFolder(), "."+stack, fmt.Sprintf("config files for stack %q", stack))
@@ -127,6 +129,9 @@ func (p *Project) StackFile(stack string) (string, error) {
 
 // StackFiles maps each stack that has a config file to its path.
 func (p *Project) StackFiles() (map[string]string, error) {
+	if p.Inline {
+		return nil, nil
+	}
 	entries, err := os.ReadDir(p.stackFolder())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("listing stack files: %w", err)

@@ -32,6 +32,10 @@ type Stack struct {
 	DataKey string            `json:"dataKey"`
 	Tags    map[string]string `json:"tags,omitempty"`
 	Created time.Time         `json:"created"`
+	// Inline marks the stack of a project that has no files.
+	Inline bool `json:"inline,omitempty"`
+	// GivenConfig lists the providers' config keys that the latest run had from memory, not from a file.
+	GivenConfig []string `json:"givenConfig,omitempty"`
 	// Migrations is the ledger of package migrate.
 	Migrations json.RawMessage `json:"migrations,omitempty"`
 	// Leaving is a move to another stack that is not settled yet. Arrived holds, by the ID of
