@@ -1,4 +1,4 @@
-// Package pulumischema reads Pulumi's JSON package schema.
+// Package pulumischema reads and writes Pulumi's JSON package schema.
 //
 // Types are no stricter than Pulumi YAML's, and are Verbatim. Unions, references to resources and
 // types of other packages accept anything, an enum accepts any value of its base type, and defaults

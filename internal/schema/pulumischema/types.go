@@ -22,6 +22,7 @@ type typeSpec struct {
 
 	Properties map[string]*typeSpec
 	Required   []string
+	Enum       []struct{ Value json.RawMessage }
 
 	Description, DeprecationMessage string
 	Const, Default, DefaultInfo     json.RawMessage
@@ -91,10 +92,16 @@ func (ts *types) named(token string) *schema.Type {
 		return nil
 	}
 	if spec.Type != "object" && spec.Properties == nil {
-		ts.decoded[token] = ts.of(&typeSpec{Type: spec.Type})
-		return ts.decoded[token]
+		t := ts.of(&typeSpec{Type: spec.Type})
+		for _, entry := range spec.Enum {
+			if allowed, err := value.ParseJSON(entry.Value); err == nil && t != nil {
+				t.Enum = append(t.Enum, allowed)
+			}
+		}
+		ts.decoded[token] = t
+		return t
 	}
-	t := &schema.Type{}
+	t := &schema.Type{Name: localName(token)}
 	ts.decoded[token] = t // before its properties, which may lead back to it
 	ts.fill(t, spec.Properties, spec.Required)
 	return t
