@@ -23,7 +23,7 @@ func Describe(from schema.Package, implementation providers.Implementation, only
 	}
 	d := &describer{
 		pkg: &Package{Name: from.Name(), Implementation: implementation}, names: Namer{Fold: true},
-		seen: map[*schema.Type]*Object{}, shapes: map[shape]*Object{}, recurs: map[*Object]bool{},
+		seen: map[*schema.Type]*Object{}, recurs: map[*Object]bool{},
 	}
 	d.pkg.Provider = &Resource{Member: Member{Token: urn.ProviderType(from.Name()), Identifier: d.names.Take("Provider"), Local: "Provider"}}
 	// Every member is named first, so that no name depends on which are chosen.
@@ -40,8 +40,8 @@ func Describe(from schema.Package, implementation providers.Implementation, only
 			return nil, fmt.Errorf("%s: %w", token, err)
 		}
 		r := &Resource{Member: members["resource "+token], Component: found.Component, Implied: found.Implied}
-		r.Description, r.Inputs = found.Description, d.properties(found.Inputs, r.Identifier)
-		r.Outputs = slices.DeleteFunc(d.properties(found.Outputs, r.Identifier), func(p *Property) bool { return p.Name == "urn" || (p.Name == "id" && !r.Component) })
+		r.Description, r.Inputs = CleanText(found.Description), d.inputs(found.Inputs, r.Identifier)
+		r.Outputs = slices.DeleteFunc(d.properties(results(found.Outputs), r.Identifier), func(p *Property) bool { return p.Name == "urn" || (p.Name == "id" && !r.Component) })
 		mark(r.Inputs, false)
 		mark(r.Outputs, true)
 		d.pkg.Resources = append(d.pkg.Resources, r)
@@ -52,12 +52,12 @@ func Describe(from schema.Package, implementation providers.Implementation, only
 			return nil, fmt.Errorf("%s: %w", token, err)
 		}
 		f := &Function{Member: members["function "+token], Wrapped: found.Wrapped}
-		f.Description, f.Inputs, f.Result = found.Description, d.properties(found.Inputs, f.Identifier), d.typeOf(found.Outputs, f.Identifier+"Result")
+		f.Description, f.Inputs, f.Result = CleanText(found.Description), d.inputs(found.Inputs, f.Identifier), d.typeOf(results(found.Outputs), f.Identifier+"Result")
 		mark(f.Inputs, false)
 		mark([]*Property{{Type: f.Result}}, true)
 		d.pkg.Functions = append(d.pkg.Functions, f)
 	}
-	d.pkg.Provider.Inputs = d.properties(from.Config(), "Provider")
+	d.pkg.Provider.Inputs = d.inputs(from.Config(), "Provider")
 	mark(d.pkg.Provider.Inputs, false)
 	return d.pkg, nil
 }
@@ -102,12 +102,16 @@ type describer struct {
 	pkg   *Package
 	names Namer
 	seen  map[*schema.Type]*Object
-	// shapes merges equal types: some of AWS's repeat one block many thousand times.
+	// shapes merges the equal types of one member: some of AWS's repeat one block many thousand times.
 	shapes map[shape]*Object
 	// recurs marks the objects that something else refers to already.
 	recurs map[*Object]bool
 	// open are the lists and maps around the type in hand, within its object.
 	open []*schema.Type
+	// depth counts the objects around it.
+	depth int
+	// pastInputs says that it is among its member's outputs.
+	pastInputs bool
 }
 
 func (d *describer) member(token string) Member {
@@ -120,6 +124,27 @@ func (d *describer) member(token string) Member {
 	return m
 }
 
+// inputs starts on a member.
+func (d *describer) inputs(of *schema.Type, prefix string) []*Property {
+	d.shapes, d.pastInputs = map[shape]*Object{}, false
+	defer func() { d.pastInputs = true }()
+	return d.properties(of, prefix)
+}
+
+// results takes the outputs that a provider computes to be always there, as Pulumi's SDKs do.
+func results(of *schema.Type) *schema.Type {
+	if of == nil || of.Kind != schema.Object || of.Name != "" {
+		return of
+	}
+	settled := &schema.Type{Kind: schema.Object}
+	for _, p := range of.Properties {
+		output := *p
+		output.Required = p.Required || p.Computed
+		settled.Properties = append(settled.Properties, &output)
+	}
+	return settled
+}
+
 func (d *describer) properties(of *schema.Type, prefix string) (properties []*Property) {
 	if of == nil {
 		return nil
@@ -127,7 +152,7 @@ func (d *describer) properties(of *schema.Type, prefix string) (properties []*Pr
 	for _, p := range of.Properties {
 		properties = append(properties, &Property{
 			Name: p.Name, Alias: p.Alias, Type: d.typeOf(p.Type, prefix+Pascal(p.Name)), Required: p.Required, Secret: p.Secret || p.WriteOnly,
-			Replaces: p.Replaces, Description: p.Description, Deprecated: p.Deprecated,
+			Replaces: p.Replaces, Description: CleanText(p.Description), Deprecated: CleanText(p.Deprecated),
 		})
 	}
 	return properties
@@ -153,6 +178,9 @@ func (d *describer) typeOf(t *schema.Type, name string) *Type {
 // longestName keeps the names of deeply nested types readable, and within file systems' limits.
 const longestName = 80
 
+// namedDepth is how deep an object keeps a name of its own beside another of its shape.
+const namedDepth = 2
+
 func (d *describer) object(t *schema.Type, name string) *Object {
 	if known := d.seen[t]; known != nil {
 		d.recurs[known] = true
@@ -163,14 +191,21 @@ func (d *describer) object(t *schema.Type, name string) *Object {
 	}
 	o, around := &Object{}, d.open
 	d.seen[t], d.open = o, nil
+	d.depth++
 	o.Properties = d.properties(t, Pascal(name))
-	d.open = around
+	d.open, d.depth = around, d.depth-1
 	key := shapeOf(t.Name, o)
+	if d.depth < namedDepth {
+		key = shapeOf(name, o)
+	}
 	if twin := d.shapes[key]; twin != nil && !d.recurs[o] {
 		d.seen[t] = twin
 		return twin
 	}
-	o.Identifier, d.shapes[key] = d.names.Take(Pascal(name)), o
+	if name = Pascal(name); d.pastInputs && d.names.Taken(name) {
+		name += "Output"
+	}
+	o.Identifier, d.shapes[key] = d.names.Take(name), o
 	d.pkg.Objects = append(d.pkg.Objects, o)
 	return o
 }
@@ -190,11 +225,7 @@ func shapeOf(name string, o *Object) shape {
 
 func mark(properties []*Property, output bool) {
 	for _, p := range properties {
-		t := p.Type
-		for t.Elem != nil {
-			t = t.Elem
-		}
-		if o := t.Object; o != nil && output && !o.Output {
+		if o := p.Type.Innermost().Object; o != nil && output && !o.Output {
 			o.Output = true
 			mark(o.Properties, output)
 		} else if o != nil && !output && !o.Input {

@@ -58,10 +58,13 @@ func (n *Namer) key(name string) string {
 	return name
 }
 
+// Taken reports whether a name is in use.
+func (n *Namer) Taken(name string) bool { return n.next[n.key(name)] != 0 }
+
 // Reserve takes names out of use.
 func (n *Namer) Reserve(names ...string) {
 	for _, name := range names {
-		if n.next[n.key(name)] == 0 {
+		if !n.Taken(name) {
 			n.Take(name)
 		}
 	}
@@ -73,7 +76,7 @@ func (n *Namer) Take(wanted string) string {
 		n.next = map[string]int{}
 	}
 	name := wanted
-	for n.next[n.key(name)] != 0 {
+	for n.Taken(name) {
 		name = wanted + strconv.Itoa(n.next[n.key(wanted)])
 		n.next[n.key(wanted)]++
 	}

@@ -12,6 +12,7 @@ import (
 )
 
 // Field is a struct's exported field, with what its tags say: `corbel:"NAME,FLAG,…" doc:"TEXT"`.
+// A name that cannot stand there, such as one with a comma, goes in `corbelname:"NAME"`.
 type Field struct {
 	Name, Doc string
 	Index     []int
@@ -53,7 +54,9 @@ func appendFields(fields []Field, t reflect.Type, within []int) (_ []Field, err 
 		}
 		parts := strings.Split(tag, ",")
 		field := Field{Name: parts[0], Doc: declared.Tag.Get("doc"), Index: index, Type: declared.Type, Optional: declared.Type.Kind() == reflect.Pointer}
-		if field.Name == "" {
+		if exact, given := declared.Tag.Lookup("corbelname"); given {
+			field.Name = exact
+		} else if field.Name == "" {
 			field.Name = PropertyName(declared.Name)
 		}
 		for _, flag := range parts[1:] {
