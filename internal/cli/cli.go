@@ -124,7 +124,7 @@ func (a *app) rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Deploy:", []*cobra.Command{a.validateCommand(), a.testCommand(), a.previewCommand(), a.upCommand(), a.refreshCommand(), a.driftCommand(), a.migrateCommand(), a.rollbackCommand(), a.destroyCommand(), a.cancelCommand()}},
-		{"Set up:", []*cobra.Command{a.newCommand(), a.installCommand(), a.configCommand(), a.stackCommand(), a.pluginCommand(), a.linkCommand()}},
+		{"Set up:", []*cobra.Command{a.newCommand(), a.installCommand(), a.packageCommand(), a.configCommand(), a.stackCommand(), a.pluginCommand(), a.linkCommand()}},
 		{"Look after the state:", []*cobra.Command{a.stateCommand(), a.recoverCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
@@ -180,7 +180,7 @@ func within(dir, path string) string {
 }
 
 func (a *app) options(ctx context.Context) corbel.Options {
-	options := corbel.Options{Dir: a.path(""), Env: a.env, Events: a.display.handle, Verbose: a.verbosity > 0}
+	options := corbel.Options{Dir: a.path(""), Env: a.env, Events: a.display.handle, Verbose: a.verbosity > 0, NoSharing: true}
 	if a.interactive() {
 		options.AskPassphrase = func(isNew bool) (string, error) { return a.askPassphrase(ctx, isNew) }
 	}

@@ -25,7 +25,6 @@ const (
 	exportEdit  = "Edit the output of `corbel stack export`, and load it with `corbel stack import`."
 	importHint  = "Give the resource the option `import: ID` in the program, and run `corbel up`."
 	verboseHint = "-v shows debug messages and providers' logs."
-	packageHint = "Declare packages in the project file, and run `corbel install`."
 )
 
 func foreignTable() []foreign {
@@ -39,7 +38,7 @@ func foreignTable() []foreign {
 		{names: "import", instead: importHint},
 		{names: "watch", instead: "Run `corbel up` after each change."},
 		{names: "console deployment api insights neo ai", instead: cloudOnly},
-		{names: "package schema", instead: packageHint},
+		{names: "schema", instead: "`corbel package get-schema` prints a schema, and `corbel package gen-sdk` reads one."},
 		{names: "template", instead: "`corbel new --list-templates` lists the templates."},
 		{names: "project", instead: "`corbel new` starts a project, and `corbel stack ls --all` lists the stacks of all."},
 		{names: "about", instead: "See `corbel version`, `corbel whoami -v` and `corbel plugin ls`."},
@@ -57,6 +56,9 @@ func foreignTable() []foreign {
 		{on: "state", names: "get", instead: "`corbel stack export` has every record."},
 		{on: "state", names: "upgrade", instead: "A store needs no upgrading."},
 		{on: "plugin", names: "run"},
+		{on: "package", names: "info", instead: "Run `corbel package docs`."},
+		{on: "package", names: "publish remove rm delete", instead: cloudOnly},
+		{on: "package", names: "new get-mapping pack-sdk publish-sdk"},
 
 		// Pulumi's flags.
 		{names: "--logtostderr --logflow", harmless: true},
@@ -87,6 +89,10 @@ func foreignTable() []foreign {
 		{on: "install,plugin install", names: "--reinstall", instead: "Run `corbel plugin rm` first."},
 		{on: "install,plugin install", names: "--parallel="},
 		{on: "plugin install", names: "--exact --checksum=", instead: "CORBEL_PLUGIN_PATH names folders with providers, and corbel.lock pins them."},
+		{on: "package gen-sdk,package get-schema", names: "--extension="},
+		{on: "package gen-sdk,package get-schema", names: "--server=", instead: "Declare the package with pluginDownloadURL in the project file, and give its name."},
+		{on: "package gen-sdk", names: "--local", harmless: true},
+		{on: "package gen-sdk", names: "--version= --overlays=", instead: "A source takes its version after @."},
 		{on: "plugin ls", names: "--project/p", instead: "corbel.lock lists the project's providers."},
 		{on: "stack,stack get", names: "--output/o=", instead: "`corbel stack export` prints JSON."},
 		{on: "stack init,recover,migrate resolve", names: "--yes/y", harmless: true},
