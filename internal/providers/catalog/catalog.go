@@ -22,6 +22,8 @@ type Options struct {
 	KeepLock bool
 	Declared map[string]project.Package
 	Plugins  []project.LocalPlugin
+	// InProcess serves these packages, whatever is declared.
+	InProcess map[string]providers.Package
 	// Home is CORBEL_HOME. It and ProjectDir are absolute.
 	Home string
 	// Env is the whole environment, as KEY=VALUE.
@@ -30,6 +32,8 @@ type Options struct {
 	Report func(diag.Diagnostic)
 	// Dynamic returns the command that serves the program's dynamic providers. It may be nil.
 	Dynamic func(ctx context.Context, engineAddress string) (*exec.Cmd, error)
+	// Common is shared with the Catalogs of other runs. It may be nil.
+	Common *Common
 }
 
 // Catalog is the providers.Loader of one project. It is safe for concurrent use.
@@ -71,8 +75,8 @@ type identity struct {
 func New(options Options) *Catalog {
 	return &Catalog{
 		options:   options,
-		pins:      pins{dir: options.ProjectDir, readOnly: options.KeepLock},
-		hasher:    newHasher(options.Home),
+		pins:      pins{dir: options.ProjectDir, readOnly: options.KeepLock, common: options.Common},
+		hasher:    newHasher(options.Home, options.Common),
 		turns:     map[string]chan struct{}{},
 		answers:   map[providers.Request]answer{},
 		opened:    map[identity]providers.Package{},

@@ -21,9 +21,14 @@ const rememberFrom = 1 << 20
 
 // hasher hashes files, and remembers the large ones on disk for as long as they are unchanged.
 // Its memory is a cache: any failure to read or write it only costs time.
-type hasher struct{ dir string }
+type hasher struct {
+	dir    string
+	common *Common
+}
 
-func newHasher(home string) hasher { return hasher{filepath.Join(home, "cache", "hashes", "v1")} }
+func newHasher(home string, common *Common) hasher {
+	return hasher{filepath.Join(home, "cache", "hashes", "v1"), common}
+}
 
 func (h hasher) folder(ctx context.Context, dir string) (fetch.Contents, error) {
 	contents := fetch.Contents{}
@@ -41,6 +46,10 @@ func (h hasher) folder(ctx context.Context, dir string) (fetch.Contents, error) 
 
 // file returns a file's SHA-256 in hexadecimal.
 func (h hasher) file(ctx context.Context, path string) (string, error) {
+	return h.common.digest(path, func() (string, error) { return h.recallOrHash(ctx, path) })
+}
+
+func (h hasher) recallOrHash(ctx context.Context, path string) (string, error) {
 	before, err := os.Stat(path)
 	if err != nil {
 		return "", err

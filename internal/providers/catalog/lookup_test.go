@@ -105,7 +105,7 @@ func TestRegistryPinFromAnotherPlatform(t *testing.T) {
 
 func TestLargeFilesAreHashedOnce(t *testing.T) {
 	m := newMachine(t)
-	h, path := newHasher(m.home), m.write(filepath.Join(m.bin, "large"), strings.Repeat("a", rememberFrom))
+	h, path := newHasher(m.home, nil), m.write(filepath.Join(m.bin, "large"), strings.Repeat("a", rememberFrom))
 	hash := func() string {
 		digest, err := h.file(t.Context(), path)
 		m.must(err)

@@ -14,6 +14,7 @@ import (
 type pins struct {
 	dir      string
 	readOnly bool
+	common   *Common
 
 	mu   sync.Mutex
 	file lockfile.File
@@ -23,7 +24,7 @@ func (p *pins) read() (file lockfile.File, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.file == nil && p.dir != "" {
-		p.file, err = lockfile.Read(p.dir)
+		p.file, err = p.common.lockFile(p.dir)
 	}
 	return p.file, err
 }

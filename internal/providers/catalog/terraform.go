@@ -46,7 +46,7 @@ func (h terraformHost) inherits(name, other string) bool {
 func (h terraformHost) serve(found *resolution, binary string) {
 	options := h.catalog.options
 	found.open = func() (providers.Package, error) {
-		pkg := terraform.New(terraform.Options{
+		pkg := options.Common.terraform(terraform.Options{
 			Name: found.name, Implementation: found.served(), Binary: binary,
 			Includes: h.declaration.Includes, Excludes: h.declaration.Excludes,
 			CacheDir: h.catalog.schemaCacheFor(binary), Dir: options.ProjectDir, Env: options.Env,

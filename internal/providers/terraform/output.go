@@ -18,6 +18,8 @@ type output struct {
 	mu       sync.Mutex
 	kept     []string
 	panicked bool
+	// concealed says that several runs have used the process, so that kept may hold another's secrets.
+	concealed bool
 }
 
 var chatter = sync.OnceValue(func() *regexp.Regexp {
@@ -54,6 +56,8 @@ func (o *output) last() string {
 	defer o.mu.Unlock()
 	if len(o.kept) == 0 {
 		return ""
+	} else if o.concealed {
+		return "\nIts last output is withheld, since other runs used it too. A verbose run has a process of its own, and shows it."
 	}
 	return "\nIts last output:\n  " + strings.Join(o.kept, "\n  ")
 }
