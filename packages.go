@@ -27,7 +27,7 @@ func (w *Workspace) catalogWith(of *project.Project, running *code) *catalog.Cat
 }
 
 func (w *Workspace) catalogOptions(of *project.Project, running *code) catalog.Options {
-	options := catalog.Options{Home: string(w.home), Env: w.options.Env, Report: w.report}
+	options := catalog.Options{Home: string(w.home), Env: w.options.Env, Report: w.report, InProcess: w.given}
 	if running != nil {
 		options.Report, options.Dynamic = running.report, running.dynamicProvider
 		options.Common = w.sharing()

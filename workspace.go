@@ -13,9 +13,11 @@ import (
 	"github.com/corbel-iac/corbel/internal/home"
 	"github.com/corbel-iac/corbel/internal/proc"
 	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/providers/catalog"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/store"
+	"github.com/corbel-iac/corbel/provider"
 	"github.com/corbel-iac/corbel/sdk"
 )
 
@@ -28,12 +30,16 @@ type Options struct {
 	Project *Project
 	// Program, if set, is the project's program, and runs in this process.
 	Program sdk.Program
+	// Providers run in this process, whatever the project declares under their names.
+	Providers []provider.Package
 	// Home and Backend, if set, take the place of CORBEL_HOME and CORBEL_BACKEND_URL.
 	Home, Backend string
 	// Env is the whole environment, as KEY=VALUE, for Corbel and for what it starts.
 	Env []string
 	// Events, if set, receives events one at a time, from all stacks but those of WithEvents.
 	Events func(Event)
+	// Migrations are written in Go, and come beside the project's migration files.
+	Migrations []MigrationFunc
 	// Verbose adds providers' own logs to the events.
 	Verbose bool
 	// NoSharing gives each run its own provider processes. Otherwise runs whose Terraform provider
@@ -70,6 +76,7 @@ type workspaceCore struct {
 	keys    *secret.Keyring
 	project func() (*project.Project, error)
 	common  catalog.Common
+	given   map[string]providers.Package
 
 	passphraseMu    sync.Mutex
 	knownPassphrase func() (string, error)
@@ -80,6 +87,8 @@ type workspaceCore struct {
 	storeMu sync.Mutex
 	store   store.Store
 }
+
+var errNoHome = errors.New("there is no home folder to keep state in: set CORBEL_HOME")
 
 // Open prepares a workspace. The project and the store are opened when first needed.
 func Open(options Options) (*Workspace, error) {
@@ -96,6 +105,9 @@ func Open(options Options) (*Workspace, error) {
 		return nil, fmt.Errorf("%s is not a folder", options.Dir)
 	}
 	w := &Workspace{workspaceCore: &workspaceCore{options: options}, sink: &sink{receive: options.Events}}
+	if w.given, err = inProcess(options.Providers); err != nil {
+		return nil, err
+	}
 	w.project = sync.OnceValues(func() (*project.Project, error) { return project.Find(options.Dir) })
 	switch {
 	case options.Home != "":
@@ -105,7 +117,7 @@ func Open(options Options) (*Workspace, error) {
 	case w.userHome() != "":
 		w.home = home.Dir(filepath.Join(w.userHome(), ".corbel"))
 	default:
-		return nil, errors.New("there is no home folder to keep state in: set CORBEL_HOME")
+		return nil, errNoHome
 	}
 	if options.Project != nil {
 		if err := w.useProject(*options.Project, homeless); err != nil {

@@ -32,6 +32,9 @@ type Implementation struct {
 // BuiltinSource is the Source of the packages that are part of Corbel.
 const BuiltinSource = "builtin"
 
+// InProcessSource is the Source of the packages that an application which embeds Corbel gives it.
+const InProcessSource = "in-process"
+
 // NoID is the ID of objects whose type has none, in Pulumi's spelling. It identifies nothing.
 const NoID = "missing ID"
 

@@ -28,6 +28,9 @@ func (c *Catalog) sourceOf(found *resolution, pinned string) (source, error) {
 		return dynamicSource{c, request.Name}, nil
 	}
 	declaration, declared := c.declarationOf(request.Name, request.Recorded.Source)
+	if given := c.options.InProcess[request.Name]; given != nil || (!declared && request.Recorded.Source == providers.InProcessSource) {
+		return inProcessSource{given}, nil
+	}
 	found.pos, found.declared = declaration.Pos, declared
 	switch {
 	case request.Plugin.Base == project.Bridge && (!declared || declaration.Bridged):

@@ -15,7 +15,11 @@ func (p *provider) Construct(ctx context.Context, m program.Monitor, goal progra
 	if err != nil {
 		return program.Result{}, err
 	}
-	return server.Construct(ctx, p.client, goal, p.can.Accepts)
+	result, err := server.Construct(ctx, p.client, goal, p.can.Accepts)
+	if err != nil && err.Error() == program.ErrStopped.Error() { // a component on package sdk has said why
+		err = program.ErrStopped
+	}
+	return result, err
 }
 
 func (p *provider) Call(ctx context.Context, m program.Monitor, call program.Call) (value.Value, error) {

@@ -8,9 +8,9 @@ import (
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
-// offlineCheckers are the Pulumi plugins known to check inputs without configuration, a network
+// offlineCheckers are the packages known to check inputs without configuration, a network
 // or a side effect. Of any other, only the schema is used.
-var offlineCheckers = []string{"pulumi:command", "pulumi:random"}
+var offlineCheckers = []string{"pulumi:command", "pulumi:random", providers.InProcessSource}
 
 // askPlugin has a plugin check inputs that fit its schema. Planning a create does only that.
 func (p *provider) askPlugin(ctx context.Context, request providers.ValidateRequest) error {
@@ -24,8 +24,11 @@ func (p *provider) askPlugin(ctx context.Context, request providers.ValidateRequ
 	}
 	checker := p.checker
 	p.mu.Unlock()
-	if checker != nil {
-		_, err = checker.Plan(ctx, providers.PlanRequest{URN: request.URN, Type: request.Type, Inputs: withoutInvented(request.Inputs), Seed: make([]byte, 32)})
+	if request.Inputs = withoutInvented(request.Inputs); checker != nil {
+		_, err = checker.Validate(ctx, request)
+	}
+	if checker != nil && err == nil {
+		_, err = checker.Plan(ctx, providers.PlanRequest{URN: request.URN, Type: request.Type, Inputs: request.Inputs, Seed: make([]byte, 32)})
 	}
 	return err
 }

@@ -17,6 +17,8 @@ var _ program.Constructor = (*provider)(nil)
 func (p *provider) onlyComponents() bool {
 	if p.described == nil {
 		return !p.pkg.schemaless()
+	} else if p.pkg.from(providers.InProcessSource) { // it connects only to reach an object
+		return true
 	}
 	for _, token := range p.described.Resources() {
 		if described, err := p.described.Resource(token); err != nil || !described.Component {
