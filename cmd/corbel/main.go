@@ -9,5 +9,10 @@ import (
 
 func main() {
 	paceCollector()
-	os.Exit(cli.Main(os.Args, os.Environ(), ".", os.Stdin, os.Stdout, os.Stderr))
+	env := os.Environ()
+	if self, err := os.Executable(); err == nil {
+		// For a program's build step, which should generate its types with this very Corbel.
+		env = append(env, "CORBEL_EXECUTABLE="+self)
+	}
+	os.Exit(cli.Main(os.Args, env, ".", os.Stdin, os.Stdout, os.Stderr))
 }

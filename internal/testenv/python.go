@@ -15,6 +15,12 @@ func PythonEnv(t T) string {
 	return virtualenv(t, "pulumi==3.272.0", "pulumi-random==4.21.4", "pulumi-command==1.2.1")
 }
 
+// MypyEnv returns a virtualenv that holds pulumi and mypy.
+func MypyEnv(t T) string {
+	t.Helper()
+	return virtualenv(t, "pulumi==3.272.0", "mypy==2.5.0")
+}
+
 // OldPythonEnv returns a virtualenv that holds an early release of version 3 of Pulumi's SDK.
 func OldPythonEnv(t T) string {
 	t.Helper()
@@ -64,4 +70,10 @@ func scripts(venv string) string {
 		return filepath.Join(venv, "Scripts")
 	}
 	return filepath.Join(venv, "bin")
+}
+
+// PythonWith returns a Python that can import some packages, each given as NAME==VERSION.
+func PythonWith(t T, pins ...string) string {
+	t.Helper()
+	return filepath.Join(scripts(virtualenv(t, pins...)), "python")
 }
