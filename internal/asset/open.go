@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/corbel-iac/corbel/internal/proc"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -166,6 +168,15 @@ func openURI(ctx context.Context, uri string) (*stream, error) {
 	return nil, fmt.Errorf("the URI scheme %q is not supported: use http, https or file", address.Scheme)
 }
 
+const connectTimeout = 30 * time.Second
+
+type envKey struct{}
+
+// WithEnv has the downloads under ctx use the proxy that env names.
+func WithEnv(ctx context.Context, env []string) context.Context {
+	return context.WithValue(ctx, envKey{}, env)
+}
+
 func download(ctx context.Context, address *url.URL) (*stream, error) {
 	// Credentials and queries often hold tokens.
 	shown := url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}
@@ -173,7 +184,9 @@ func download(ctx context.Context, address *url.URL) (*stream, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid address", &shown)
 	}
-	response, err := http.DefaultClient.Do(request)
+	env, _ := ctx.Value(envKey{}).([]string)
+	client := http.Client{Transport: &http.Transport{Proxy: proc.Proxy(env), DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSHandshakeTimeout: connectTimeout}}
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", &shown, errors.Unwrap(err))
 	}

@@ -99,7 +99,7 @@ func (r *run) constructorFor(asked program.PackageRef, explicit urn.URN) (progra
 		return nil, r.providerFailed(via, err)
 	}
 	via.boundTo.Store(r)
-	return constructor, nil
+	return containedConstructor{constructor}, nil
 }
 
 // Call implements program.Monitor.

@@ -44,7 +44,7 @@ func (r *run) Schema(ctx context.Context, asked program.PackageRef) (schema.Pack
 		return nil, err
 	}
 	defer r.Timings.First("loading the schema of", asked.Name).End()
-	return pkg.Schema(ctx)
+	return schemaOf(ctx, pkg)
 }
 
 // Undecided implements program.Monitor.

@@ -63,10 +63,12 @@ func (e *Engine) instanceFor(ctx context.Context, pkg providers.Package, request
 	}
 	defer close(wanted.started)
 	defer e.Timings.Provider("starting", request.URN).End()
-	wanted.Provider, wanted.startErr = pkg.Start(ctx, providers.StartOptions{
-		Dir: e.Dir, Env: remapEnv(e.Env, envMappings), Verbose: e.Verbose, Log: e.relay,
-		Organization: e.Organization, Project: e.Project, Stack: e.Stack, Config: e.Config,
-		ID: func() string { return wanted.id.Load().(string) },
+	wanted.Provider, wanted.startErr = contained(func() (providers.Provider, error) {
+		return pkg.Start(ctx, providers.StartOptions{
+			Dir: e.Dir, Env: remapEnv(e.Env, envMappings), Verbose: e.Verbose, Log: e.relay,
+			Organization: e.Organization, Project: e.Project, Stack: e.Stack, Config: e.Config,
+			ID: func() string { return wanted.id.Load().(string) },
+		})
 	})
 	if wanted.startErr == nil {
 		var planned providers.ConfigPlan

@@ -20,8 +20,10 @@ import (
 
 func (r *run) load(asked program.PackageRef) (providers.Package, error) {
 	defer r.Timings.First("finding", asked.Name).End()
-	return r.Loader.Load(r.ctx, providers.Request{
-		Name: asked.Name, Version: asked.Version, DownloadURL: asked.DownloadURL, Plugin: asked.Plugin, Recorded: r.recorded[asked.Name],
+	return contained(func() (providers.Package, error) {
+		return r.Loader.Load(r.ctx, providers.Request{
+			Name: asked.Name, Version: asked.Version, DownloadURL: asked.DownloadURL, Plugin: asked.Plugin, Recorded: r.recorded[asked.Name],
+		})
 	})
 }
 
@@ -109,7 +111,7 @@ func (r *run) stackConfigFor(name string, pkg providers.Package) (value.Value, e
 		key, mine := strings.CutPrefix(field.Key, name+":")
 		if mine && name == r.Project {
 			// A project named after a package shares its namespace.
-			described, err := pkg.Schema(r.ctx)
+			described, err := schemaOf(r.ctx, pkg)
 			if err != nil {
 				return value.Value{}, err
 			}
@@ -209,7 +211,7 @@ func (r *run) refuseNewerState(prior *state.Record, pkg providers.Package) error
 	if len(versioned) == 0 {
 		return nil
 	}
-	described, err := pkg.Schema(r.ctx)
+	described, err := schemaOf(r.ctx, pkg)
 	if err != nil {
 		return err
 	}

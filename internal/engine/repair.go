@@ -96,7 +96,7 @@ func (r *run) switchRecord(record, provider *state.Record, via *instance) (*stat
 // counterpart finds a type in another implementation. Pulumi's own packages repeat their name
 // in a type (random:RandomPet) where bridged ones do not (random:Pet).
 func counterpart(ctx context.Context, pkg providers.Package, token string) (*schema.Resource, error) {
-	described, err := pkg.Schema(ctx)
+	described, err := schemaOf(ctx, pkg)
 	if err != nil {
 		return nil, err
 	}

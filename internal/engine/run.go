@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/callpolicy"
+	"github.com/corbel-iac/corbel/internal/asset"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/plan"
@@ -93,6 +94,7 @@ type run struct {
 }
 
 func (e *Engine) newRun(ctx context.Context, current *state.State, journal Journal, forecast *plan.Forecast) *run {
+	ctx = asset.WithEnv(ctx, e.Env)
 	r := &run{
 		Engine: e, ctx: ctx, journal: journal, forecast: forecast, preview: journal == nil,
 		slots: slots{free: e.Parallel}, recorded: map[string]providers.Implementation{},
@@ -224,6 +226,9 @@ func (r *run) conclude(began time.Time) Outcome {
 		}
 		for _, problem := range slices.Concat(problems, r.judgePreview(outcome.Summary.Steps), r.rollbackWarnings(outcome.Summary.Steps)) {
 			r.Report(r.declared[problem.URN].place(problem))
+		}
+		for i, step := range outcome.Summary.Steps {
+			outcome.Summary.Steps[i] = r.asShown(step)
 		}
 	} else if err := r.journal.Flush(); err != nil {
 		r.fail(nil, err)

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
-	"golang.org/x/net/http/httpproxy"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/proc"
@@ -131,17 +130,11 @@ func causeOf(err error) error {
 
 // client follows no redirect, which could take the headers to another host.
 func (r Runner) client() *http.Client {
-	either := func(name string) string {
-		upper, _ := proc.Getenv(r.Env, name)
-		lower, _ := proc.Getenv(r.Env, strings.ToLower(name))
-		return cmp.Or(upper, lower)
-	}
-	proxy := (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
 	return &http.Client{
 		Timeout:       requestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
-			Proxy:             func(request *http.Request) (*url.URL, error) { return proxy(request.URL) },
+			Proxy:             proc.Proxy(r.Env),
 			DisableKeepAlives: true,
 		},
 	}

@@ -22,7 +22,8 @@ type Process struct {
 
 // Start starts cmd in a process group of its own and takes over waiting for it. The whole
 // group ends with Corbel, and with the context of a cmd from exec.CommandContext.
-// A child that exits by itself leaves its background processes running.
+// A child that exits by itself leaves its background processes running. A nil Env is an empty
+// one: no child inherits the environment of an application that embeds Corbel.
 //
 // To read output, give cmd a writer or an end of os.Pipe: cmd.StdoutPipe would be closed as
 // soon as the child exits, with whatever is still in it.
@@ -30,6 +31,9 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	relays, err := relayOutput(cmd)
 	if err != nil {
 		return nil, err
+	}
+	if cmd.Env == nil {
+		cmd.Env = []string{}
 	}
 	p := &Process{done: make(chan struct{})}
 	if cmd.Cancel != nil {
