@@ -1,7 +1,8 @@
 // Package corbel is the Corbel engine as a library. Open a Workspace, take a Stack from it,
 // and preview, update, refresh or destroy that. The corbel command is one caller of this API.
 //
-// Nothing here reads or changes the process's directory or environment.
+// Nothing here changes the process's directory or environment, or handles its signals.
+// docs/embedding.md is the guide.
 package corbel
 
 import (

@@ -13,6 +13,9 @@ import (
 // DriftReport says how the world differs from a stack's state.
 type DriftReport = drift.Report
 
+// DriftNote says why a DriftReport leaves a resource out.
+type DriftNote = drift.Note
+
 // DriftOptions steer Drift. They mean what they do in RunOptions.
 type DriftOptions struct {
 	Targets, Excludes                   []string

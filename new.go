@@ -40,6 +40,9 @@ type NewOptions struct {
 // New writes a project into options.Dir, which it creates, and makes its first stack. It
 // returns the template that it used. If the stack cannot be made, new files are removed again.
 func New(ctx context.Context, options Options, wanted NewOptions) (Template, error) {
+	if options.Project != nil {
+		return Template{}, errors.New("a new project is written as files, so its options take no Project")
+	}
 	template, err := findTemplate(wanted.Template)
 	if err != nil {
 		return template, err

@@ -45,7 +45,7 @@ func (s *Stack) providerCode() (*code, error) {
 		return nil, err
 	}
 	settings, problems := s.runConfig(false, nil)
-	return s.code(settings), errors.Join(problems.Err(), s.checkProviderConfig(settings, nil))
+	return s.code(settings), problems.Err()
 }
 
 // runsYAML reports whether the built-in YAML runtime is the program.
@@ -115,7 +115,7 @@ func (c *code) report(d diag.Diagnostic) {
 func (w *Workspace) openToolchain(of *project.Project, env []string, log func(diag.Diagnostic)) (runtimes.Toolchain, error) {
 	return all.Open(of.Runtime.Name, runtimes.Source{
 		Root: of.Dir, Dir: of.ProgramDir, EntryPoint: of.EntryPoint, Options: of.Runtime.Options, Pos: of.Runtime.Pos,
-		Env: env, Cache: filepath.Join(string(w.home), "cache"), Log: log,
+		Env: runtimes.WithDeclared(env, of.Packages), Cache: filepath.Join(string(w.home), "cache"), Log: log,
 	})
 }
 

@@ -82,6 +82,9 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 // withEngine gives work an engine for provider calls that run no program, and masks the
 // secrets in its error.
 func (s *Stack) withEngine(code *code, loader providers.Loader, work func(*engine.Engine) error) error {
+	if err := s.checkProviderConfig(code.settings, nil); err != nil {
+		return err
+	}
 	options := s.engineOptions(event.KindRefresh, code.settings, loader, RunOptions{})
 	options.Secrets = code.secrets
 	running := engine.New(options)

@@ -11,6 +11,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/engine"
 	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/providers/catalog"
 	"github.com/corbel-iac/corbel/internal/providers/simulated"
 	"github.com/corbel-iac/corbel/internal/store"
 	"github.com/corbel-iac/corbel/internal/testrun"
@@ -19,6 +20,8 @@ import (
 type (
 	// TestResult is what came of one test. It holds no secret.
 	TestResult = testrun.Result
+	// TestDifference is one way in which a result differs from its snapshot.
+	TestDifference = testrun.Difference
 	// TestStatus is how a test ended.
 	TestStatus = testrun.Status
 )
@@ -92,17 +95,26 @@ func (w *Workspace) Test(ctx context.Context, options TestOptions) ([]TestResult
 
 // prepareTest sets up an update as Up does, for a stack that no store holds.
 func (w *Workspace) prepareTest(revision testrun.Revision) (options engine.Options, release func() error, err error) {
+	if own, _ := w.project(); own != revision.Project && w.options.Program != nil {
+		return options, nil, errors.New("a program that runs in this process has no earlier revision to run: use Simulate, with From")
+	}
 	// What tools and packages say belongs to the test.
 	w = w.withEvents(revision.Events)
 	s := &Stack{workspace: w, project: revision.Project, config: revision.ConfigFile, stored: store.Stack{Project: revision.Project.Name, Name: revision.Stack}}
-	problems := slices.Concat(s.project.Problems, s.rules().problems, s.unknownSettings(revision.Config))
+	return s.simulatedUpdate(revision.Config, revision.Simulation, false)
+}
+
+func (s *Stack) simulatedUpdate(settings Value, simulation simulated.Options, keepLock bool) (options engine.Options, release func() error, err error) {
+	problems := slices.Concat(s.project.Problems, s.rules().problems, s.unknownSettings(settings))
 	if problems.Err() != nil {
 		return options, nil, problems
 	}
-	code := s.code(revision.Config)
-	packages := w.catalogWith(s.project, code)
+	code := s.code(settings)
+	sources := s.workspace.catalogOptions(s.project, code)
+	sources.KeepLock = keepLock
+	packages := catalog.New(sources)
 	release = func() error { return errors.Join(packages.Close(), code.Close()) }
-	options = s.engineOptions(event.KindUpdate, revision.Config, simulated.New(packages, revision.Simulation), RunOptions{})
+	options = s.engineOptions(event.KindUpdate, settings, simulated.New(packages, simulation), RunOptions{})
 	options.Secrets, options.Calls = code.secrets, callpolicy.Policy{} // a simulation has nothing to wait for
 	if options.Program, err = code.program(RunOptions{}, problems); err != nil {
 		return options, nil, errors.Join(err, release())

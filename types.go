@@ -56,6 +56,8 @@ type (
 	Diagnostic = diag.Diagnostic
 	// Severity says how much a Diagnostic matters.
 	Severity = diag.Severity
+	// Diagnostics is a list of them, and is an error too.
+	Diagnostics = diag.List
 	// Pos is a place in a file.
 	Pos = diag.Pos
 
@@ -76,6 +78,7 @@ const (
 	OpRead              = event.Read
 	OpDiscard           = event.Discard
 	OpSkip              = event.Skip
+	OpUndecided         = event.Undecided
 	OpRestore           = event.Restore
 	OpCreateReplacement = event.CreateReplacement
 	OpDeleteReplaced    = event.DeleteReplaced

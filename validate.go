@@ -51,7 +51,7 @@ func (w *Workspace) Validate(ctx context.Context, options ValidateOptions) ([]Pr
 	if err != nil {
 		return nil, err
 	}
-	_, problems := migrate.Load(found.Dir)
+	_, problems := w.loadMigrations(found, &migrate.Ledger{})
 	for _, name := range names {
 		more, err := w.validate(ctx, found, name, options.ConfigFile)
 		problems = slices.Concat(problems, more, diag.From(err))

@@ -95,9 +95,6 @@ func Open(options Options) (*Workspace, error) {
 	var err error
 	homeless := options.Project != nil && options.Dir == ""
 	options.Env = slices.Clone(options.Env)
-	if options.Env == nil { // to os/exec, nil means the process's own
-		options.Env = []string{}
-	}
 	if options.Dir, err = filepath.Abs(options.Dir); err != nil {
 		return nil, err
 	}

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 
 	"github.com/corbel-iac/corbel/internal/diag"
-	"github.com/corbel-iac/corbel/internal/engine"
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/providers"
@@ -60,25 +59,13 @@ type injection struct {
 // fail reports an unknown outcome, the one failure after which the engine goes on with all
 // that does not depend on the step. After any other, timing decides how far it gets.
 func (i *injection) fail(request providers.ApplyRequest) error {
-	operation := "update"
-	if request.Prior == nil {
-		operation = "create"
-	} else if request.Plan == nil {
-		operation = "delete"
-	}
+	operation := OperationOf(request)
 	if request.URN != i.urn || i.operation != "" && i.operation != operation {
 		return nil
 	}
 	i.hit.CompareAndSwap(nil, &operation)
 	return providers.ErrUnknownOutcome
 }
-
-// forgetful is a journal that keeps nothing.
-type forgetful struct{}
-
-func (f forgetful) Append(state.Entry) func() error { return f.Flush }
-func (forgetful) Flush() error                      { return nil }
-func (forgetful) Check() error                      { return nil }
 
 // simulate gives the snapshot of what the test does.
 func (t *trial) simulate(ctx context.Context) (value.Value, error) {
@@ -240,21 +227,14 @@ func (t *trial) apply(ctx context.Context, u update, current *state.State) (_ []
 	}
 	defer func() { err = errors.Join(err, release()) }()
 	t.secrets, t.dirs = append(t.secrets, options.Secrets), append(t.dirs, wholePath(u.project.Dir))
-	options.Seed, options.Refresh = []byte("corbel test"), false
-	options.Reconfirm = func(context.Context, *event.Surprise) (bool, error) { return true, nil }
 	if u.earlier {
 		options.Rules = nil // it stands for what is there already
 	}
-	running := engine.New(options)
-	defer func() { err = errors.Join(err, running.Close()) }()
-	outcome := running.Preview(ctx, current)
-	if outcome.Summary.Outcome == event.Succeeded {
-		outcome = running.Apply(ctx, current, forgetful{}, outcome.Forecast)
-	}
+	outcome, closeErr := UpInMemory(ctx, options, current, false)
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("the test was stopped: %w", ctx.Err())
 	} else if slices.ContainsFunc(outcome.Problems, func(d diag.Diagnostic) bool { return !injected(d) }) {
 		return nil, errReported
 	}
-	return outcome.Summary.Steps, nil
+	return outcome.Summary.Steps, closeErr
 }
