@@ -8,8 +8,11 @@ import (
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/codegen"
+	"github.com/corbel-iac/corbel/internal/codegen/cue"
 	"github.com/corbel-iac/corbel/internal/codegen/golang"
+	"github.com/corbel-iac/corbel/internal/codegen/jsonschema"
 	"github.com/corbel-iac/corbel/internal/codegen/python"
+	"github.com/corbel-iac/corbel/internal/codegen/rust"
 	"github.com/corbel-iac/corbel/internal/codegen/typescript"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/schema"
@@ -19,6 +22,9 @@ import (
 func generators() map[string]codegen.Generator {
 	return map[string]codegen.Generator{
 		"go":         golang.Generate,
+		"rust":       rust.Generate,
+		"cue":        cue.Generate,
+		"jsonschema": jsonschema.Generate,
 		"python":     python.Generate,
 		"typescript": typescript.Generate,
 	}

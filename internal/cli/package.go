@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,7 +15,7 @@ import (
 
 func (a *app) packageCommand() *cobra.Command {
 	return parent(&cobra.Command{Use: "package", Short: "Add packages, generate their SDKs and read their schemas"},
-		a.genSDKCommand(), a.getSchemaCommand())
+		a.packageAddCommand(), a.genSDKCommand(), a.getSchemaCommand(), a.packageDocsCommand())
 }
 
 // sourceArguments reads PACKAGE [PARAMETER...] and --name into source.
@@ -86,4 +88,43 @@ func (a *app) getSchemaCommand() *cobra.Command {
 	})
 	sourceArguments(cmd, &source)
 	return cmd
+}
+
+func (a *app) packageAddCommand() *cobra.Command {
+	var (
+		source  corbel.PackageSource
+		options corbel.SDKOptions
+	)
+	cmd := &cobra.Command{
+		Use: "add PACKAGE [PARAMETER...]", Short: "Declare, install and pin a package, and generate its SDK in sdks/NAME",
+		Example: "  corbel package add terraform:hashicorp/tls@4.1.0\n  corbel package add terraform-provider hashicorp/tls 4.1.0\n  corbel package add ./components/net",
+		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
+			added, err := w.AddPackage(ctx, source, options)
+			if added.DeclaredIn != "" {
+				a.say("Declared %s in %s.", added.Package, filepath.Base(added.DeclaredIn))
+			}
+			if err == nil {
+				a.saySDK(added.SDK)
+				a.printText(added.Usage)
+			}
+			return err
+		}),
+	}
+	sourceArguments(cmd, &source)
+	sdkFlags(cmd, &options)
+	return cmd
+}
+
+func (a *app) packageDocsCommand() *cobra.Command {
+	return dataCommand(&cobra.Command{
+		Use: "docs {TYPE | PACKAGE [TYPE]}", Short: "Explain a type or a function, or list those of a package", Args: arity(1, 2),
+		Example: "  corbel package docs random:RandomPet\n  corbel package docs terraform:hashicorp/tls PrivateKey\n  corbel package docs 'aws:S3*'",
+		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, args []string) error {
+			text, err := w.PackageDocs(ctx, corbel.PackageSource{Source: args[0]}, argument(args, 1))
+			if err == nil {
+				_, err = io.WriteString(a.stdout, text)
+			}
+			return err
+		}),
+	})
 }
