@@ -108,7 +108,7 @@ resources:
   item: {type: random:RandomPet, forEach: ["${pet.id}"], options: {protect: true}}`)
 	s.up()
 	s.change(`round: "1"`, `round: "2"`)
-	s.run("preview").says("it is protected, so the update fails partway").says("1 possibly to delete, 1 decided at apply")
+	s.run("preview").says("it is protected, so the update fails partway").says("2 decided at apply")
 }
 
 func TestAnUndecidedForEachWorksUnderAPlan(t *testing.T) {
@@ -117,7 +117,7 @@ func TestAnUndecidedForEachWorksUnderAPlan(t *testing.T) {
 resources:
   pet: {type: random:RandomPet, properties: {keepers: {round: "1"}}}
   item: {type: fake:Thing, forEach: ["${pet.id}"], properties: {name: "${each.key}"}}`)
-	for _, says := range []string{"decided at apply", "delete? (decided at apply)"} {
+	for _, says := range []string{"decided at apply", "decided at apply (it stays only if it is declared again)"} {
 		s.run("preview", "--save-plan", "plan.json").says(says)
 		s.up("--plan", "plan.json")
 		s.equal("the objects", len(s.objects()), 1)

@@ -137,7 +137,7 @@ func TestAnUndecidedRegionGoesAhead(t *testing.T) {
 	}
 	s := newStack(t)
 	s.up(program(1, "a", "b"), bound(plan.BindValues)).ok().previews("create source").changes("create source", "create each-a", "create each-b")
-	s.up(program(2, "b", "c"), bound(plan.BindValues)).ok().previews("replace source", "delete each-b (uncertain)", "delete each-a (uncertain)")
+	s.up(program(2, "b", "c"), bound(plan.BindValues)).ok().previews("replace source", "undecided each-b", "undecided each-a")
 	s.wantRecords("source", "each-b", "each-c")
 }
 

@@ -267,7 +267,7 @@ func describeSteps(summary *event.Summary) (described []string) {
 		text := fmt.Sprintf("%s %s", step.Op, step.URN.Name())
 		if step.Op == event.Replace && step.DeleteFirst {
 			text += " (delete first)"
-		} else if step.Uncertain {
+		} else if step.Uncertain && step.Op == event.Delete {
 			text += " (uncertain)"
 		}
 		described = append(described, text)

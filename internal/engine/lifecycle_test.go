@@ -232,7 +232,7 @@ func TestUndecidedResourcesAreNotCertainDeletes(t *testing.T) {
 		}
 	}
 	s.up(declare("a")).ok()
-	got := s.up(declare("b")).ok().previews("replace stem", "delete leaf (uncertain)").changes("create stem", "delete stem")
+	got := s.up(declare("b")).ok().previews("replace stem", "undecided leaf").changes("create stem", "delete stem")
 	if got.applied.Summary.Changes[event.Replace] != 1 || got.applied.Summary.Changes[event.Delete] != 0 {
 		t.Errorf("the changes are %v", got.applied.Summary.Changes)
 	}

@@ -66,7 +66,7 @@ func (r *run) logStep(step *event.Step) {
 // finish logs and announces a step that needed no changing call.
 func (r *run) finish(step *event.Step) {
 	r.logStep(step)
-	r.emit(event.StepEnded{Time: time.Now(), Step: step})
+	r.emit(event.StepEnded{Time: time.Now(), Step: r.asShown(step)})
 }
 
 func (r *run) summarize() *event.Summary {
@@ -85,7 +85,7 @@ func (r *run) summarize() *event.Summary {
 			removed = append(removed, step)
 		}
 		if r.counts(step) {
-			summary.Changes[step.Op]++
+			summary.Changes[r.asShown(step).Op]++
 		}
 	}
 	removed = r.dependenciesFirst(removed)
@@ -104,6 +104,17 @@ func (r *run) counts(step *event.Step) bool {
 		return !step.Before.Equal(step.After) || step.Reason != ""
 	}
 	return true
+}
+
+// asShown is no delete where the program has said that it cannot tell yet. To the forecast and
+// the rules it stays one that may happen.
+func (r *run) asShown(step *event.Step) *event.Step {
+	if !step.Uncertain || step.Op != event.Delete || r.blind {
+		return step
+	}
+	shown := *step
+	shown.Op = event.Undecided
+	return &shown
 }
 
 // dependenciesFirst orders steps as the source does, except that each follows those it needs.

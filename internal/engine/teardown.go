@@ -332,5 +332,5 @@ func (r *run) finishRemoval(step *event.Step) {
 		r.Report(diag.Diagnostic{Severity: diag.Warning, URN: step.URN, Message: "it is forgotten, not deleted: " + step.Reason})
 	}
 	r.logStep(step)
-	r.emit(event.StepEnded{Time: time.Now(), Step: step})
+	r.emit(event.StepEnded{Time: time.Now(), Step: r.asShown(step)})
 }

@@ -46,10 +46,11 @@ const (
 	Replace           Op = "replace"
 	Delete            Op = "delete"
 	Import            Op = "import"
-	Read              Op = "read"    // an object that is looked up, not managed
-	Discard           Op = "discard" // such an object leaves the state
-	Skip              Op = "skip"    // in doubt, or held up by something that is or that failed
-	Restore           Op = "restore" // a rollback takes back an earlier object that still exists
+	Read              Op = "read"      // an object that is looked up, not managed
+	Discard           Op = "discard"   // such an object leaves the state
+	Skip              Op = "skip"      // in doubt, or held up by something that is or that failed
+	Restore           Op = "restore"   // a rollback takes back an earlier object that still exists
+	Undecided         Op = "undecided" // in a preview: it stays if the code that an unknown value holds up declares it again
 	CreateReplacement Op = "create-replacement"
 	DeleteReplaced    Op = "delete-replaced"
 )
@@ -87,7 +88,7 @@ type Step struct {
 	DeleteFirst bool
 	// Retained says that the object that leaves the state is not deleted.
 	Retained bool
-	// Uncertain marks a previewed Delete that unknown values may prove wrong.
+	// Uncertain marks an Undecided step, and a previewed Delete that unknown values may prove wrong.
 	Uncertain bool
 }
 

@@ -183,6 +183,8 @@ func (c *Converter) metadata(s *event.Step) *stepMetadata {
 		m.Provider = either.Provider
 	}
 	switch s.Op {
+	case event.Undecided:
+		m.Op, m.New = event.Same, m.Old
 	case event.Skip:
 		m.Op, m.Skipped = event.Same, true
 	case event.DeleteReplaced:
@@ -340,17 +342,17 @@ func (c *Converter) config(config value.Value) map[string]string {
 	return texts
 }
 
-// changeCounts counts skipped resources as unchanged, since Pulumi's readers know no "skip".
+// changeCounts counts skipped and undecided resources as unchanged, since Pulumi's readers know neither.
 func changeCounts(s *event.Summary) map[event.Op]int {
 	counts := map[event.Op]int{}
 	maps.Copy(counts, s.Changes)
-	counts[event.Same] += counts[event.Skip]
-	maps.DeleteFunc(counts, func(op event.Op, n int) bool { return op == event.Skip || n == 0 })
+	counts[event.Same] += counts[event.Skip] + counts[event.Undecided]
+	maps.DeleteFunc(counts, func(op event.Op, n int) bool { return op == event.Skip || op == event.Undecided || n == 0 })
 	return counts
 }
 
 func (c *Converter) summaryExtras(s *event.Summary) summaryExtras {
-	extras := summaryExtras{Refreshed: s.Refreshed, Skipped: s.Changes[event.Skip]}
+	extras := summaryExtras{Refreshed: s.Refreshed, Skipped: s.Changes[event.Skip], Uncertain: s.Changes[event.Undecided]}
 	for _, step := range s.Steps {
 		if isMaybeDeleted(step) {
 			extras.Uncertain++

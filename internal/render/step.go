@@ -39,6 +39,8 @@ func opLook(op event.Op) look {
 		return look{">", cyan, "read", "reading", "read"}
 	case event.Discard:
 		return look{"<", cyan, "discard", "discarding", "discarded"}
+	case event.Undecided:
+		return look{"?", yellow, "decided at apply", "decided at apply", "decided at apply"}
 	case event.Skip:
 		return look{"!", yellow, "skip", "skipping", "skipped"}
 	}
@@ -77,7 +79,9 @@ func stepLook(s *event.Step) look {
 	case s.Op == event.Replace:
 		l.planned = "replace, creating first"
 	}
-	if s.Uncertain {
+	if s.Op == event.Undecided {
+		l.planned += " (it stays only if it is declared again)"
+	} else if s.Uncertain {
 		l.planned += "? (decided at apply)"
 	}
 	return l

@@ -51,14 +51,12 @@ func (t *tally) String() string { return strings.Join(t.phrases, ", ") }
 const (
 	forget      event.Op = "forget"       // in place of a delete that leaves the object alone
 	maybeDelete event.Op = "maybe-delete" // in place of one that unknown values may call off
-	undecided   event.Op = "undecided"    // a declaration that unknown values hide
 )
 
 // ownLooks has the words for them.
 var ownLooks = map[event.Op]look{
 	forget:      {color: red, planned: "forget", done: "forgotten"},
 	maybeDelete: {color: red, planned: "possibly to delete", done: "possibly to delete"},
-	undecided:   {symbol: "?", color: yellow, planned: "decided at apply", done: "decided at apply"},
 }
 
 func isForgotten(s *event.Step) bool {
@@ -68,8 +66,9 @@ func isForgotten(s *event.Step) bool {
 func isMaybeDeleted(s *event.Step) bool { return s.Uncertain && s.Op == event.Delete && !isPlumbing(s) }
 
 func textCounts(s *event.Summary, hidden int) map[event.Op]int {
-	counts := map[event.Op]int{undecided: hidden}
+	counts := map[event.Op]int{}
 	maps.Copy(counts, s.Changes)
+	counts[event.Undecided] += hidden
 	for _, step := range s.Steps {
 		if isForgotten(step) {
 			counts[step.Op]--
@@ -86,7 +85,7 @@ func textCounts(s *event.Summary, hidden int) map[event.Op]int {
 func (p *progress) addChanges(t *tally, counts map[event.Op]int) {
 	for _, op := range []event.Op{
 		event.Create, event.Update, event.Replace, event.Delete, maybeDelete, forget,
-		event.Import, event.Restore, event.Read, event.Discard, event.Skip, undecided,
+		event.Import, event.Restore, event.Read, event.Discard, event.Skip, event.Undecided,
 	} {
 		n, l := counts[op], opLook(op)
 		if op == event.Delete {

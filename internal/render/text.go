@@ -176,7 +176,7 @@ func (t *Text) message(d diag.Diagnostic) {
 
 // undecidedLine stands among a preview's steps for those that unknown values hide.
 func (t *Text) undecidedLine(d diag.Diagnostic) string {
-	l, text := ownLooks[undecided], Clean(d.Message)
+	l, text := opLook(event.Undecided), Clean(d.Message)
 	if subject := d.Subject(); subject != "" {
 		text = Clean(subject) + ": " + text
 	}
