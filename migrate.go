@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -119,11 +120,15 @@ func (m *migrator) migrate(ctx context.Context) (err error) {
 func (m *migrator) checkSteps(outstanding []*migrate.Migration) (err error) {
 	for _, migration := range outstanding {
 		entry := m.ledger.Find(migration)
+		if next := len(entry.Done); entry.Status == migrate.InDoubt {
+			problem := diag.Errorf(migration.Pos, "step %d of %s was stopped midway, and was not marked idempotent", next+1, migration.Name)
+			if next < len(migration.Steps) {
+				problem.Pos = migration.Steps[next].Pos
+			}
+			err = errors.Join(err, problem.WithHint(resolveAdvice))
+		}
 		for i := len(entry.Done); i < len(migration.Steps); i++ {
 			step := migration.Steps[i]
-			if entry.Status == migrate.InDoubt && i == len(entry.Done) {
-				err = errors.Join(err, diag.Errorf(step.Pos, "step %d of %s was stopped midway, and was not marked idempotent", i+1, migration.Name).WithHint(resolveAdvice))
-			}
 			for _, problem := range diag.From(m.checkStep(step.Action)) {
 				problem.Pos = step.Pos
 				err = errors.Join(err, problem)
@@ -163,30 +168,45 @@ func (m *migrator) step() migrate.Step { return m.migration.Steps[m.index] }
 
 // apply takes the steps of the migration that are not done yet.
 func (m *migrator) apply(ctx context.Context) error {
-	migration := m.migration
-	for m.index = len(m.ledger.Find(migration).Done); m.index < len(migration.Steps); m.index++ {
-		if err := context.Cause(ctx); err != nil {
+	migration, funcs := m.migration, m.stack.workspace.options.Migrations
+	if migration.IsFunc() {
+		at := slices.IndexFunc(funcs, func(given MigrationFunc) bool { return given.Name == migration.Name })
+		if err := m.callFunc(ctx, funcs[at].Run); err != nil {
 			return err
 		}
-		m.stack.workspace.inform("%s, step %d of %d: %s", migration.Name, m.index+1, len(migration.Steps), m.step())
-		if m.unknowable {
-			continue
-		}
-		err := m.step().Do(ctx, m)
-		if err == nil && len(m.ledger.Find(migration).Done) == m.index {
-			err = m.done(ctx)
-		}
-		if err != nil {
-			return m.stopped(ctx, err)
+	} else {
+		for m.index = len(m.ledger.Find(migration).Done); m.index < len(migration.Steps); m.index++ {
+			if err := m.take(ctx, fmt.Sprintf("step %d of %d", m.index+1, len(migration.Steps))); err != nil {
+				return err
+			}
 		}
 	}
 	m.ledger.Finish(migration, migrate.Applied)
 	return m.save(ctx, "applied")
 }
 
+// take takes the step in hand, which label counts.
+func (m *migrator) take(ctx context.Context, label string) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	m.stack.workspace.inform("%s, %s: %s", m.migration.Name, label, m.step())
+	if m.unknowable {
+		return nil
+	}
+	err := m.step().Do(ctx, m)
+	if err == nil && len(m.ledger.Find(m.migration).Done) == m.index {
+		err = m.done(ctx)
+	}
+	if err != nil {
+		return m.stopped(ctx, m.step().Pos, err)
+	}
+	return nil
+}
+
 // stopped records a step's failure, and says how to go on.
-func (m *migrator) stopped(ctx context.Context, cause error) error {
-	problem := diag.Errorf(m.step().Pos, "%s stopped at step %d", m.migration.Name, m.index+1)
+func (m *migrator) stopped(ctx context.Context, pos diag.Pos, cause error) error {
+	problem := diag.Errorf(pos, "%s stopped at step %d", m.migration.Name, m.index+1)
 	if m.options.DryRun {
 		problem.Message = fmt.Sprintf("%s would stop at step %d", m.migration.Name, m.index+1)
 		return errors.Join(cause, problem)

@@ -19,6 +19,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
+	"github.com/corbel-iac/corbel/sdk"
 )
 
 // Rename implements migrate.Stack.
@@ -115,13 +116,13 @@ type migrationStep struct {
 
 // Update implements migrate.Stack.
 func (m *migrator) Update(ctx context.Context, step migrate.Update) error {
-	return m.update(ctx, step, func(*engine.Options) {})
+	return m.update(ctx, step, nil, func(*engine.Options) {})
 }
 
-func (m *migrator) update(ctx context.Context, step migrate.Update, steer func(*engine.Options)) error {
+func (m *migrator) update(ctx context.Context, step migrate.Update, stage sdk.Program, steer func(*engine.Options)) error {
 	gate, resumed := step.Gate(), m.ledger.Find(m.migration).Begun == m.step().Checksum
 	options := RunOptions{
-		Targets: step.Targets, TargetDependents: step.TargetDependents, Excludes: step.Excludes, Refresh: step.Refresh,
+		Program: stage, Targets: step.Targets, TargetDependents: step.TargetDependents, Excludes: step.Excludes, Refresh: step.Refresh,
 		// Undoing one step would leave the stack at no point that the ledger knows.
 		RollbackOnFailure: new(bool),
 		PreviewOnly:       m.options.DryRun, Parallel: m.options.Parallel, Abort: m.options.Abort, Message: m.message(),
@@ -163,7 +164,7 @@ func (m *migrator) Import(ctx context.Context, step migrate.Import) error {
 	if err != nil {
 		return err
 	}
-	return m.update(ctx, migrate.Update{Targets: []string{step.Resource}}, func(o *engine.Options) {
+	return m.update(ctx, migrate.Update{Targets: []string{step.Resource}}, nil, func(o *engine.Options) {
 		o.Program, o.Checks, o.PreviewChecks = &importing{Program: o.Program, resource: step.Resource, id: id}, nil, nil
 	})
 }
@@ -208,15 +209,23 @@ func (m *migrator) Run(ctx context.Context, step migrate.Run) error {
 	if err != nil || m.options.DryRun {
 		return err
 	}
+	return m.attempt(ctx, step.Idempotent, func() (known bool, err error) {
+		err = runner.Run(ctx, step.Command)
+		return !errors.Is(err, probe.ErrKilled), err
+	})
+}
+
+// attempt runs the user's own work, which says whether it ended by itself, with a known outcome.
+func (m *migrator) attempt(ctx context.Context, idempotent bool, work func() (known bool, err error)) error {
 	status := migrate.InDoubt
-	if step.Idempotent {
+	if idempotent {
 		status = migrate.Started
 	}
 	if err := m.begin(ctx, status); err != nil {
 		return err
 	}
-	if err = runner.Run(ctx, step.Command); err != nil && !errors.Is(err, probe.ErrKilled) {
-		// It ended by itself, so its outcome is known.
+	known, err := work()
+	if err != nil && known {
 		return errors.Join(err, m.begin(ctx, migrate.Failed))
 	}
 	return err

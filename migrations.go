@@ -35,7 +35,7 @@ func (s *Stack) standing(ctx context.Context, current *state.State) (at standing
 	if at.ledger, err = migrate.Decode(s.stored.Migrations); err != nil {
 		return at, err
 	}
-	at.all, at.problems = migrate.Load(s.project.Dir)
+	at.all, at.problems = s.workspace.loadMigrations(s.project, at.ledger)
 	outstanding, contradictions := at.ledger.Outstanding(at.all)
 	if at.outstanding = outstanding; at.problems.Err() == nil { // a file that cannot be read would pass for an edited one
 		at.problems = contradictions
@@ -77,10 +77,22 @@ func (at standing) blocksDestroy() error {
 		return diag.Errorf(steps[0].Pos, "a pending migration is to %s, and a destroy would delete what that keeps", steps[0]).
 			WithHint("Run `corbel migrate` first, or skip it with `corbel migrate baseline`.")
 	}
+	if pending := at.pendingFunc(); pending != nil {
+		return diag.Errorf(diag.Pos{}, "the migration %s is pending, and a destroy might delete what it keeps", pending.Name).
+			WithHint("Migrate first, or skip it with a baseline.")
+	}
 	unread := slices.IndexFunc(at.outstanding, func(m *migrate.Migration) bool { return len(m.Steps) == 0 })
 	if err := at.problems.Err(); err != nil && unread >= 0 && !at.empty {
 		return errors.Join(err, diag.Errorf(at.outstanding[unread].Pos, "this pending migration cannot be read, and a destroy might delete what it keeps").
 			WithHint("Correct the file, or remove it."))
+	}
+	return nil
+}
+
+// pendingFunc is a migration whose forgets and moves only running it reveals, or nil.
+func (at standing) pendingFunc() *migrate.Migration {
+	if i := slices.IndexFunc(at.outstanding, (*migrate.Migration).IsFunc); i >= 0 && !at.empty {
+		return at.outstanding[i]
 	}
 	return nil
 }
@@ -116,7 +128,8 @@ func (at standing) guardReleases(running *engine.Engine, current *state.State) {
 			}
 		}
 	}
-	if len(kept) == 0 {
+	pending := at.pendingFunc()
+	if len(kept) == 0 && pending == nil {
 		return
 	}
 	rules := running.Rules
@@ -130,6 +143,9 @@ func (at standing) guardReleases(running *engine.Engine, current *state.State) {
 		if release, found := kept[step.Prior.Key]; found {
 			problems = append(problems, diag.Errorf(release.Pos, "a pending migration is to %s, and this rollback would delete it", release).
 				WithHint("Leave it out with --exclude."))
+		} else if pending != nil {
+			problems = append(problems, diag.Errorf(diag.Pos{}, "the pending migration %s may keep it, and this rollback would delete it", pending.Name).
+				WithHint("Exclude it."))
 		}
 		return problems
 	}
@@ -297,13 +313,17 @@ func (s *Stack) ResolveMigration(ctx context.Context, done bool) (step string, e
 		if len(at.outstanding) > 0 {
 			entry = at.ledger.Find(at.outstanding[0])
 		}
-		if (entry.Begun == "" && entry.Status != migrate.Failed) || len(entry.Done) >= len(at.outstanding[0].Steps) {
+		inFunc := entry.Begun != "" && at.outstanding[0].IsFunc()
+		if !inFunc && ((entry.Begun == "" && entry.Status != migrate.Failed) || len(entry.Done) >= len(at.outstanding[0].Steps)) {
 			return "", "", diag.Errorf(diag.Pos{}, "no migration has stopped in the middle of a step").WithHint("`corbel migrate` goes on with any that are pending.")
 		}
-		m := at.outstanding[0]
-		next := m.Steps[len(entry.Done)]
-		if step = fmt.Sprintf("step %d of %s (%s)", len(entry.Done)+1, m.Name, next); done {
-			at.ledger.Advance(m, next.Checksum)
+		m, checksum := at.outstanding[0], entry.Begun
+		if step = fmt.Sprintf("step %d of %s", len(entry.Done)+1, m.Name); !inFunc {
+			next := m.Steps[len(entry.Done)]
+			step, checksum = fmt.Sprintf("%s (%s)", step, next), next.Checksum
+		}
+		if done {
+			at.ledger.Advance(m, checksum)
 			return m.Name, fmt.Sprintf("step %d is declared done", len(entry.Done)+1), nil
 		}
 		entry.Status = migrate.Failed
@@ -343,6 +363,9 @@ func (w *Workspace) NewMigration(name string) (string, error) {
 	found, err := w.project()
 	if err != nil {
 		return "", err
+	}
+	if found.Inline {
+		return "", errors.New("a project that has no files has its migrations in Options.Migrations")
 	}
 	return migrate.Create(found.Dir, name)
 }

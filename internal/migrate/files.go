@@ -17,9 +17,30 @@ import (
 	"github.com/corbel-iac/corbel/internal/yamldoc"
 )
 
-// Load reads the migrations of the project in dir, in order. Files of other tools are left alone.
-// A migration with problems has no steps.
-func Load(dir string) (migrations []*Migration, problems diag.List) {
+// Load reads the migrations of the project in dir, and puts them in order with those that are
+// functions. Files of other tools are left alone. A migration with problems has no steps.
+func Load(dir string, funcs ...*Migration) (migrations []*Migration, problems diag.List) {
+	migrations, problems = loadFolder(dir)
+	migrations = append(migrations, funcs...)
+	slices.SortStableFunc(migrations, func(a, b *Migration) int { return cmp.Compare(a.Number, b.Number) })
+	for i := 1; i < len(migrations); i++ {
+		if first, second := migrations[i-1], migrations[i]; first.Number == second.Number {
+			which := "this one"
+			if second.IsFunc() {
+				which = second.Name
+			}
+			problems = append(problems, diag.Errorf(second.Pos, "two migrations have the number %d: %s and %s", second.Number, which, cmp.Or(first.Pos.File, first.Name)).
+				WithHint("Give the one that no stack has had a number after the last."))
+		}
+	}
+	problems.Sort()
+	return migrations, problems
+}
+
+func loadFolder(dir string) (migrations []*Migration, problems diag.List) {
+	if dir == "" { // the project has no files
+		return nil, nil
+	}
 	folder := filepath.Join(dir, Folder)
 	if info, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) || (err == nil && !info.IsDir()) {
 		return nil, nil
@@ -38,14 +59,6 @@ func Load(dir string) (migrations []*Migration, problems diag.List) {
 			migrations = append(migrations, migration)
 		}
 	}
-	slices.SortStableFunc(migrations, func(a, b *Migration) int { return cmp.Compare(a.Number, b.Number) })
-	for i := 1; i < len(migrations); i++ {
-		if first, second := migrations[i-1], migrations[i]; first.Number == second.Number {
-			problems = append(problems, diag.Errorf(second.Pos, "two migrations have the number %d: this one and %s", second.Number, first.Pos.File).
-				WithHint("Give the one that no stack has had a number after the last."))
-		}
-	}
-	problems.Sort()
 	return migrations, problems
 }
 

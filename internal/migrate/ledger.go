@@ -223,6 +223,9 @@ func (l *Ledger) Outstanding(migrations []*Migration) (outstanding []*Migration,
 func (e Entry) contradictions(m *Migration) (problems diag.List) {
 	const restore = "Restore it from version control, and put any change in a new migration."
 	switch {
+	case m == nil && e.Checksum == funcChecksum:
+		return diag.List{diag.Errorf(diag.Pos{}, "the stack has had the migration %s, which is not among this program's functions", e.Name).
+			WithHint("It was removed, or this program is older than the stack.")}
 	case m == nil:
 		return diag.List{diag.Errorf(diag.Pos{}, "the stack has had the migration %s, which is not in %s/", e.Name, Folder).
 			WithHint("It was removed, or this checkout is older than the stack. Restore the file from version control.")}
@@ -231,6 +234,8 @@ func (e Entry) contradictions(m *Migration) (problems diag.List) {
 			WithHint("If this is that one, give it its old name. Otherwise restore that one, and give this a number after the last.")}
 	case e.Finished() && m.Checksum != e.Checksum:
 		return diag.List{diag.Errorf(m.Pos, "this migration, or a script that it names, was edited after it was applied").WithHint(restore)}
+	case m.IsFunc(): // its steps are compared as it takes them
+		return nil
 	case len(m.Steps) < len(e.Done):
 		return diag.List{diag.Errorf(m.Pos, "the stack has done %s of this migration, which now has fewer", diag.Count(len(e.Done), "step")).WithHint(restore)}
 	}
