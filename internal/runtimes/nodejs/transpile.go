@@ -112,9 +112,18 @@ func (t *transpiler) follow(dir, name string) bool {
 	if !strings.HasPrefix(name, ".") {
 		return neverSerializes(dir, name)
 	}
+	if isGeneratedSDK(filepath.Join(dir, name)) {
+		return true
+	}
 	// Between CommonJS files, esbuild's exports differ from the compiler's: they are sorted,
 	// read-only, and throw in a cycle.
 	return t.job.Module && t.file(firstFile(strings.TrimSuffix(filepath.Join(dir, name), ".js"), ".js", ".ts"))
+}
+
+// isGeneratedSDK tells whether an import leads to the JavaScript of `package gen-sdk`, which serializes no function.
+func isGeneratedSDK(path string) bool {
+	folder := strings.TrimSuffix(path, string(filepath.Separator)+"index.js")
+	return isFile(folder, ".corbel-sdk.json") && isFile(folder, "index.js") && firstFile(folder, ".js", ".ts") == ""
 }
 
 // loadsAlike tells whether a CommonJS file cannot notice that esbuild moves its imports to the

@@ -1,0 +1,119 @@
+package typescript
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/corbel-iac/corbel/internal/codegen"
+	"github.com/corbel-iac/corbel/internal/schema"
+)
+
+// use is where a type stands.
+type use int
+
+const (
+	asInput    use = iota // takes promises and outputs at any depth
+	asArgument            // of a function's plain form
+	asResult
+)
+
+// objectMethods are the names that every object seems to have.
+var objectMethods = []string{"constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString", "toString", "valueOf"}
+
+func (g *generator) object(name, about string, properties []*codegen.Property, u use) {
+	g.types.WriteString("\n")
+	g.comment("", about, "")
+	fmt.Fprintf(&g.types, "export interface %s {\n", name)
+	for _, p := range properties {
+		key, text := g.key(p.Name), g.typeOf(p.Type, u)
+		if u == asInput {
+			text = "pulumi.Input<" + orUndefined(text, !p.Required) + ">"
+		}
+		if !p.Required {
+			key += "?"
+			if u != asResult && slices.Contains(objectMethods, p.Name) { // or it could not be left out
+				text += fmt.Sprintf(" | globalThis.Object[%q]", p.Name)
+			}
+		}
+		g.comment("  ", p.Doc(u != asResult), p.Deprecated)
+		fmt.Fprintf(&g.types, "  %s: %s;\n", key, text)
+	}
+	g.types.WriteString("}\n")
+}
+
+func orUndefined(text string, optional bool) string {
+	if optional && text != "any" {
+		return text + " | undefined"
+	}
+	return text
+}
+
+func (g *generator) typeOf(t *codegen.Type, u use) string {
+	if len(t.Enum) > 0 {
+		choices := make([]string, len(t.Enum))
+		for i, choice := range t.Enum {
+			choices[i] = g.literal(choice.Plain())
+		}
+		return strings.Join(choices, " | ")
+	}
+	switch t.Kind {
+	case schema.Bool:
+		return "boolean"
+	case schema.Number, schema.Integer:
+		return "number"
+	case schema.String:
+		return "string"
+	case schema.Asset:
+		return "pulumi.asset.Asset | pulumi.asset.Archive"
+	case schema.Archive:
+		return "pulumi.asset.Archive"
+	case schema.Object:
+		if u == asResult {
+			return t.Object.Identifier
+		}
+		return g.inputNames[t.Object]
+	case schema.List, schema.Set, schema.Map:
+		elem := g.typeOf(t.Elem, u)
+		if u == asInput {
+			elem = "pulumi.Input<" + elem + ">"
+		} else if t.Kind != schema.Map && strings.Contains(elem, "|") {
+			elem = "(" + elem + ")"
+		}
+		if t.Kind == schema.Map {
+			return "{ [key: string]: " + elem + " }"
+		}
+		return elem + "[]"
+	default:
+		return "any"
+	}
+}
+
+// key quotes a property's name unless it is a plain word.
+func (g *generator) key(name string) string {
+	if name != "" && name[0] > '9' && strings.Join(codegen.Words(name), "") == name {
+		return name
+	}
+	return g.literal(name)
+}
+
+// commentText keeps text from ending a comment, or from being read as a tag.
+var commentText = strings.NewReplacer("*/", `*\/`, "@", `\@`)
+
+func (g *generator) comment(indent, text, deprecated string) {
+	text = commentText.Replace(text)
+	if deprecated != "" {
+		text += "\n@deprecated " + commentText.Replace(deprecated)
+	}
+	switch text = strings.TrimSpace(text); {
+	case text == "":
+	case !strings.Contains(text, "\n"):
+		fmt.Fprintf(&g.types, "%s/** %s */\n", indent, text)
+	default:
+		g.types.WriteString(indent + "/**\n")
+		for line := range strings.SplitSeq(text, "\n") {
+			g.types.WriteString(strings.TrimRight(indent+" * "+line, " ") + "\n")
+		}
+		g.types.WriteString(indent + " */\n")
+	}
+}
