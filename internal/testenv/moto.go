@@ -21,7 +21,7 @@ func Moto(t T) []string {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Env, cmd.Stdout, cmd.Stderr = os.Environ(), log, log
 	server, err := proc.Start(cmd)
 	if err != nil {
 		t.Fatalf("starting moto: %v", err)
