@@ -133,7 +133,7 @@ func (c *Catalog) hostOptions(found *resolution) plugin.Options {
 func (c *Catalog) toolchain(manifest *project.Manifest, env []string) (runtimes.Toolchain, error) {
 	toolchain, err := all.Open(manifest.Runtime.Name, runtimes.Source{
 		Root: manifest.Dir, Dir: manifest.Dir, Options: manifest.Runtime.Options, Pos: manifest.Runtime.Pos,
-		Env: env, Cache: filepath.Join(c.options.Home, "cache"), Log: c.log,
+		Env: runtimes.WithDeclared(env, c.options.Declared, manifest.Packages), Cache: filepath.Join(c.options.Home, "cache"), Log: c.log,
 	})
 	if err == nil {
 		c.sourcesMu.Lock()
