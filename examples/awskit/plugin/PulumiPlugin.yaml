@@ -1,0 +1,3 @@
+runtime: go
+packages:
+  aws: terraform:hashicorp/aws
