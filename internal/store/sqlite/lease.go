@@ -47,7 +47,7 @@ func (s *Store) Holder(ctx context.Context, id string) (*store.Holder, error) {
 
 // Cancel implements store.Store.
 func (s *Store) Cancel(ctx context.Context, id string, force bool) (holder *store.Holder, err error) {
-	err = s.write(ctx, func(tx *sql.Tx) error {
+	err = s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		var fence int64
 		if fence, holder, err = s.writer(ctx, tx, id); err != nil {
 			return err
@@ -78,7 +78,7 @@ func (s *Store) Acquire(ctx context.Context, id string, holder store.Holder, ter
 		return nil, err
 	}
 	l := &lease{store: s, id: id, term: term}
-	err = s.write(ctx, func(tx *sql.Tx) error {
+	err = s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		fence, current, err := s.writer(ctx, tx, id)
 		if err != nil {
 			return err
@@ -109,8 +109,8 @@ func (l *lease) endPulse() {
 }
 
 // fenced runs change in a transaction that only this lease's holder can open.
-func (l *lease) fenced(ctx context.Context, change func(tx *sql.Tx, head store.Seq, stop bool) error) error {
-	return l.store.write(ctx, func(tx *sql.Tx) error {
+func (l *lease) fenced(ctx context.Context, change func(ctx context.Context, tx *sql.Tx, head store.Seq, stop bool) error) error {
+	return l.store.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		var head store.Seq
 		var stop bool
 		query, err := l.store.statement(ctx, tx, "SELECT head, stop FROM stacks WHERE id = ? AND fence = ? AND holder IS NOT NULL")
@@ -122,12 +122,12 @@ func (l *lease) fenced(ctx context.Context, change func(tx *sql.Tx, head store.S
 		} else if err != nil {
 			return err
 		}
-		return change(tx, head, stop)
+		return change(ctx, tx, head, stop)
 	})
 }
 
 func (l *lease) Commit(ctx context.Context, batch store.Batch) error {
-	return l.fenced(ctx, func(tx *sql.Tx, head store.Seq, _ bool) (err error) {
+	return l.fenced(ctx, func(ctx context.Context, tx *sql.Tx, head store.Seq, _ bool) (err error) {
 		if head != batch.After && (len(batch.Entries) > 0 || batch.Checkpoint != nil) {
 			return fmt.Errorf("the journal ends at entry %d, not %d", head, batch.After)
 		}
@@ -175,7 +175,7 @@ func (l *lease) Commit(ctx context.Context, batch store.Batch) error {
 }
 
 func (l *lease) Renew(ctx context.Context) (stop bool, err error) {
-	err = l.fenced(ctx, func(tx *sql.Tx, _ store.Seq, asked bool) error {
+	err = l.fenced(ctx, func(ctx context.Context, tx *sql.Tx, _ store.Seq, asked bool) error {
 		stop = asked
 		_, err := tx.ExecContext(ctx, "UPDATE stacks SET expires = ? WHERE id = ?", time.Now().Add(l.term).UnixNano(), l.id)
 		return err
@@ -184,7 +184,7 @@ func (l *lease) Renew(ctx context.Context) (stop bool, err error) {
 }
 
 func (l *lease) Remove(ctx context.Context) error {
-	return l.fenced(ctx, func(tx *sql.Tx, _ store.Seq, _ bool) error {
+	return l.fenced(ctx, func(ctx context.Context, tx *sql.Tx, _ store.Seq, _ bool) error {
 		_, err := tx.ExecContext(ctx, "DELETE FROM stacks WHERE id = ?", l.id)
 		return err
 	})
@@ -192,7 +192,7 @@ func (l *lease) Remove(ctx context.Context) error {
 
 func (l *lease) Release(ctx context.Context) error {
 	defer l.endPulse()
-	return l.store.write(ctx, func(tx *sql.Tx) error {
+	return l.store.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, "UPDATE stacks SET holder = NULL WHERE id = ? AND fence = ?", l.id, l.fence)
 		return err
 	})

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"modernc.org/sqlite"
@@ -58,6 +59,9 @@ type Store struct {
 	dir string
 	// turn queues this process's writers, which SQLite would make poll and could starve.
 	turn chan struct{}
+	// queue has the writes that wait for the turn.
+	queueMu sync.Mutex
+	queue   []*queuedWrite
 	// statements holds those of a commit, by their text: parsing one costs more than running it.
 	// It belongs to whoever has the turn.
 	statements map[string]*sql.Stmt
@@ -99,6 +103,7 @@ func open(ctx context.Context, dir, path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	db.SetMaxIdleConns(8) // with the usual two, stacks that run at once would keep opening new ones
 	s := &Store{db: db, dir: dir, turn: make(chan struct{}, 1), statements: map[string]*sql.Stmt{}}
 	if err := s.prepare(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
@@ -135,7 +140,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.write(ctx, func(tx *sql.Tx) error {
+	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		if version, err := formatOf(ctx, tx); err != nil || version == formatVersion {
 			return err
 		}
@@ -174,21 +179,6 @@ func (s *Store) inTurn(ctx context.Context, work func() error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-// write runs change in one durable transaction.
-func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
-	return s.inTurn(ctx, func() error {
-		tx, err := s.db.BeginTx(ctx, nil)
-		if err != nil {
-			return err
-		}
-		if err := change(tx); err != nil {
-			_ = tx.Rollback() // the first error is the one that explains
-			return err
-		}
-		return tx.Commit()
-	})
 }
 
 // statement prepares a statement once, for use in any transaction that write opens.

@@ -13,7 +13,7 @@ import (
 
 // Create implements store.Store.
 func (s *Store) Create(ctx context.Context, stack store.Stack) error {
-	return s.write(ctx, func(tx *sql.Tx) error {
+	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		// A removed stack can be restored under its ID, and no lease from before may fit it then.
 		return saveStack(ctx, tx, "INSERT INTO stacks (project, name, description, id, fence) VALUES (?, ?, ?, ?, abs(random() / 4))", stack)
 	})
@@ -122,7 +122,7 @@ func (s *Store) Updates(ctx context.Context, id string, limit int) (updates [][]
 
 // Post implements store.Store.
 func (s *Store) Post(ctx context.Context, id string, data []byte) error {
-	err := s.write(ctx, func(tx *sql.Tx) error {
+	err := s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, "INSERT INTO inbox (stack, letter) VALUES (?, ?)", id, data)
 		return err
 	})
