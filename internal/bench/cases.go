@@ -37,6 +37,7 @@ func allCases() []benchCase {
 			raceSDK(t, workload{graph: chains(t.size, chainLength), program: pythonProgram(testenv.PythonEnv(t))})
 		}},
 		{"go", []int{1, 1000}, goCase},
+		{tenantsName, []int{1000}, tenantsCase},
 	}
 }
 
@@ -235,7 +236,7 @@ func countGoToolRuns(s *stack) int {
 	s.measure(opCreate)
 	log := s.path("tools.log")
 	flags := strings.TrimSpace(s.t.execute("", nil, "go", "env", "GOFLAGS").output)
-	s.env = append(s.env, fmt.Sprintf("GOFLAGS=%s '-toolexec=%q toolexec %q'", flags, s.t.floorProgram(), log))
+	s.env = append(s.env, fmt.Sprintf("GOFLAGS=%s '-toolexec=%q toolexec %q'", flags, s.t.build(floorName), log))
 	runs := func(op string) int {
 		s.t.write(log, "")
 		s.measure(op)

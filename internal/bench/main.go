@@ -44,7 +44,7 @@ func parse(args []string) (o options, err error) {
 	for _, c := range allCases() {
 		cases = append(cases, c.name)
 	}
-	ops, rivals := append(lifecycle(), opEdited, opCold), []string{floorName, tofuName, tunedName, pulumiName, nodeName}
+	ops, rivals := append(lifecycle(), opEdited, opCold, opInTurn, opAtOnce), []string{floorName, tofuName, tunedName, pulumiName, nodeName}
 	flags := pflag.NewFlagSet("bench", pflag.ContinueOnError)
 	flags.StringVar(&o.corbel, "corbel", "bin/corbel", "the binary to time")
 	flags.StringSliceVar(&o.cases, "cases", cases, "the cases to run")
@@ -94,7 +94,7 @@ func run(ctx context.Context, args []string, stdout, progress io.Writer) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	s := &session{options: o, ctx: ctx, scratch: scratch, progress: progress, report: &report{Machine: machine()}}
+	s := &session{options: o, ctx: ctx, scratch: scratch, progress: progress, built: map[string]string{}, report: &report{Machine: machine()}}
 	for _, c := range allCases() {
 		if !slices.Contains(o.cases, c.name) {
 			continue

@@ -30,7 +30,7 @@ func (t *trial) randomProvider(mirror string) (binary, place string) {
 // After each operation, the folder "tapes" holds that one's calls.
 func (t *trial) recordedStack(folder string, w workload, provider, place string) *stack {
 	standIns, tapes := t.TempDir(), filepath.Join(t.dir, "tapes")
-	program, err := os.ReadFile(t.floorProgram())
+	program, err := os.ReadFile(t.build(floorName))
 	t.check(err)
 	t.write(filepath.Join(standIns, place), string(program))
 	t.check(os.Chmod(filepath.Join(standIns, place), 0o755))
@@ -93,7 +93,7 @@ func (t *trial) floorOn(w workload, length int, provider, place string) *contend
 			t.check(os.Rename(filepath.Join(t.dir, "tapes"), tapes))
 			s.beforeMeasure()
 		}
-		result := t.execute(s.path("project"), []string{}, t.floorProgram(), "replay", tapes, strconv.Itoa(length))
+		result := t.execute(s.path("project"), []string{}, t.build(floorName), "replay", tapes, strconv.Itoa(length))
 		if result.output != fmt.Sprintln(totals[op], "calls") {
 			t.reject(result, fmt.Errorf("it should have made Corbel's %d calls", totals[op]))
 		}

@@ -16,10 +16,12 @@ type report struct {
 	Calls   []callList `json:"calls,omitempty"`
 	Growth  []growth   `json:"growth,omitempty"`
 	// GoToolRuns counts the compiles and links for a Go program that has not changed.
-	GoToolRuns *int     `json:"goToolRuns,omitempty"`
-	Targets    []target `json:"targets"`
-	Notes      []string `json:"notes,omitempty"`
-	Failures   []string `json:"failures,omitempty"`
+	GoToolRuns *int `json:"goToolRuns,omitempty"`
+	// Left counts, by kind, the most that the tenants case left running.
+	Left     map[string]int `json:"left,omitempty"`
+	Targets  []target       `json:"targets"`
+	Notes    []string       `json:"notes,omitempty"`
+	Failures []string       `json:"failures,omitempty"`
 }
 
 type key struct {

@@ -20,7 +20,7 @@ type session struct {
 	scratch  string
 	progress io.Writer
 	report   *report
-	floor    string // the floor's program, once it is built
+	built    map[string]string // the paths of the programs built so far
 }
 
 // trial is one case at one size. Like a test, it ends at its first failure; it is a testenv.T.
@@ -100,13 +100,14 @@ func (t *trial) write(path, content string) {
 	t.check(os.WriteFile(path, []byte(content), 0o644))
 }
 
-func (t *trial) floorProgram() string {
-	if t.floor == "" {
-		path := filepath.Join(t.scratch, "floor.exe")
-		t.execute("", append(os.Environ(), "CGO_ENABLED=0"), "go", "build", "-trimpath", "-o", path, "github.com/corbel-iac/corbel/internal/bench/floor")
-		t.floor = path
+// build compiles one of the programs below this folder, once.
+func (t *trial) build(name string) string {
+	if t.built[name] == "" {
+		path := filepath.Join(t.scratch, name+".exe")
+		t.execute("", append(os.Environ(), "CGO_ENABLED=0"), "go", "build", "-trimpath", "-o", path, "github.com/corbel-iac/corbel/internal/bench/"+name)
+		t.built[name] = path
 	}
-	return t.floor
+	return t.built[name]
 }
 
 // peer finds the program of a peer that is to take part, or returns "".
@@ -131,6 +132,8 @@ type contender struct {
 	name string
 	// limited marks one that may take minutes, and so gets fewer rounds.
 	limited bool
+	// only, if set, is the one operation that it takes part in.
+	only string
 	// measure brings about, untimed, the state that an operation starts from. Then it times the
 	// operation, and verifies what it did.
 	measure func(op string) sample
@@ -153,6 +156,9 @@ func (t *trial) race(ops []string, contenders ...*contender) {
 		})
 		for _, op := range ops {
 			for _, c := range turns {
+				if c.only != "" && c.only != op {
+					continue
+				}
 				s := c.measure(op)
 				spent[c] += s.wall
 				t.record(op, c.name, s)
