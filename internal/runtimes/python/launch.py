@@ -47,7 +47,13 @@ def own_frames(frames: traceback.StackSummary) -> list[traceback.FrameSummary]:
         os.path.join(os.path.dirname(sdk), "grpc", ""),
         *(os.path.join(stdlib, name) for name in ("asyncio", "concurrent", "runpy.py", "_sitebuiltins.py")),
     )
-    return [frame for frame in frames if not frame.filename.startswith(hidden)]
+    return [frame for frame in frames if not frame.filename.startswith(hidden) and not is_generated(frame.filename)]
+
+
+def is_generated(path: str) -> bool:
+    """Tells whether a file is the run-time part of an SDK from `corbel package gen-sdk`."""
+    folder, name = os.path.split(path)
+    return name == "_runtime.py" and os.path.exists(os.path.join(folder, ".corbel-sdk.json"))
 
 
 def place(error: BaseException) -> str:
