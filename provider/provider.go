@@ -105,8 +105,11 @@ func Component[Args, Outputs any](c sdk.Component[Args, Outputs]) Member {
 
 // Main serves a package as a plugin, and does not return.
 func Main(pkg Package) {
-	fmt.Fprintln(os.Stderr, serve(pkg))
-	os.Exit(1)
+	if err := serve(pkg); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
 }
 
 func serve(pkg Package) error {
@@ -116,6 +119,7 @@ func serve(pkg Package) error {
 	} else if len(os.Args) < 2 { // an engine gives its address
 		return errors.New("this is a plugin, which Corbel starts: name it under `packages` in a project file")
 	}
-	signal.Ignore(os.Interrupt) // the engine says when to stop, once running calls have finished
-	return checked.Serve(os.Stdout)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt) // as Pulumi's engine ends a plugin
+	defer stop()
+	return checked.Serve(ctx, os.Stdout)
 }

@@ -24,16 +24,19 @@ import (
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
-// Serve speaks Pulumi's provider protocol on a loopback port, which it announces, until the process ends.
-func (p *Package) Serve(announce io.Writer) error {
+// Serve speaks Pulumi's provider protocol on a loopback port, which it announces. Once ctx
+// ends, it returns when the calls that are running have.
+func (p *Package) Serve(ctx context.Context, announce io.Writer) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
 	rpc := grpc.NewServer(pulumiwire.ServerOptions()...)
-	pulumirpc.RegisterResourceProviderServer(rpc, &server{pkg: p, provider: p.start()})
+	started := p.start()
+	pulumirpc.RegisterResourceProviderServer(rpc, &server{pkg: p, provider: started})
+	defer context.AfterFunc(ctx, rpc.GracefulStop)()
 	fmt.Fprintln(announce, listener.Addr().(*net.TCPAddr).Port)
-	return rpc.Serve(listener)
+	return errors.Join(rpc.Serve(listener), started.Close())
 }
 
 // server translates the protocol's calls into those that the engine makes in its own process.
