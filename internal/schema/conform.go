@@ -63,7 +63,11 @@ func (c *conformer) conform(t *Type, v value.Value, at value.Path, secret bool) 
 		}
 		return value.List(items...).MarkedLike(v)
 	}
-	converted, ok := scalar(t.Kind, v)
+	want := t.Kind
+	if t.Verbatim && want == Integer {
+		want = Number // as in Pulumi YAML
+	}
+	converted, ok := scalar(want, v)
 	if t.Verbatim && (ok || t.Kind == String && v.Kind() == value.KindRef) {
 		return v
 	} else if ok {
@@ -73,7 +77,7 @@ func (c *conformer) conform(t *Type, v value.Value, at value.Path, secret bool) 
 	if (t.Kind == List || t.Kind == Set) && t.Elem != nil && t.Elem.Kind == Object && v.Kind() == value.KindMap {
 		hint = "This block can be repeated, so write it as a list, even of one: [{...}]."
 	}
-	c.report(at, hint, "expected %s, found %s", withArticle(t.Kind.String()), describe(v, secret))
+	c.report(at, hint, "expected %s, found %s", withArticle(want.String()), describe(v, secret))
 	return v
 }
 

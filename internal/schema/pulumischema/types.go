@@ -47,8 +47,7 @@ func (ts *types) problem() error {
 }
 
 var (
-	// Pulumi YAML lets any number pass for an integer.
-	primitives = map[string]schema.Kind{"boolean": schema.Bool, "integer": schema.Number, "number": schema.Number, "string": schema.String}
+	primitives = map[string]schema.Kind{"boolean": schema.Bool, "integer": schema.Integer, "number": schema.Number, "string": schema.String}
 	blobs      = map[string]schema.Kind{"pulumi.json#/Asset": schema.Asset, "pulumi.json#/Archive": schema.Archive}
 )
 
