@@ -79,7 +79,7 @@ func (d Declaration) Matches(p Package) bool {
 // spell is the entry on one line.
 func (d Declaration) spell(flow bool) string {
 	text := func(text string) string {
-		if plain, _ := regexp.MatchString(`^[\w./][\w./:@+-]*\w$`, text); plain && !flow && yamldoc.PlainKind(text) == yamldoc.String {
+		if plain, _ := regexp.MatchString(`^([\w./][\w./:@+-]*)?\w$`, text); plain && !flow && yamldoc.PlainKind(text) == yamldoc.String {
 			return text
 		}
 		quoted, _ := json.Marshal(text)

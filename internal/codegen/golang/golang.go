@@ -21,8 +21,8 @@ const commentWidth = 100
 
 type generator struct {
 	names codegen.Namer
-	// own has the name of each member, by its Identifier.
-	own map[string]string
+	// own, args and constructors have the names of each member, by its Identifier.
+	own, args, constructors map[string]string
 	// inputs and outputs name an object's two structs.
 	inputs, outputs map[*codegen.Object]string
 	files           map[string]*file
@@ -36,13 +36,23 @@ type file struct {
 
 // Generate writes one package. Its files end in .gen.go, which package sdk passes over when it places an error.
 func Generate(pkg *codegen.Package) (codegen.Files, error) {
-	g := &generator{own: map[string]string{}, inputs: map[*codegen.Object]string{}, outputs: map[*codegen.Object]string{}, files: map[string]*file{}}
+	g := &generator{
+		own: map[string]string{}, args: map[string]string{}, constructors: map[string]string{},
+		inputs: map[*codegen.Object]string{}, outputs: map[*codegen.Object]string{}, files: map[string]*file{},
+	}
 	resources := append([]*codegen.Resource{pkg.Provider}, pkg.Resources...)
 	for _, r := range resources {
 		g.own[r.Identifier] = g.names.Take(exported(r.Identifier))
 	}
 	for _, f := range pkg.Functions {
 		g.own[f.Identifier] = g.names.Take(exported(f.Identifier))
+	}
+	// Of two names that clash, the one that programs use more comes first.
+	for _, r := range resources {
+		g.constructors[r.Identifier], g.args[r.Identifier] = g.names.Take("New"+g.own[r.Identifier]), g.names.Take(g.own[r.Identifier]+"Args")
+	}
+	for _, f := range pkg.Functions {
+		g.args[f.Identifier] = g.names.Take(g.own[f.Identifier] + "Args")
 	}
 	for _, o := range pkg.Objects {
 		if o.Output {
@@ -124,7 +134,7 @@ func (g *generator) resource(r *codegen.Resource, isProvider bool) {
 	} else if r.Component {
 		what = "a component of the type " + schema.ShortToken(r.Token)
 	}
-	constructor, args := g.names.Take("New"+name), g.names.Take(name+"Args")
+	constructor, args := g.constructors[r.Identifier], g.args[r.Identifier]
 	g.comment(name+" is "+what+".", r.Description)
 	g.printf("type %s struct {\nsdk.Resource\n", name)
 	g.fields(r.Outputs, []string{"Resource", "ID", "URN"}, false, func(_ string, p *codegen.Property) string {
@@ -139,8 +149,7 @@ func (g *generator) resource(r *codegen.Resource, isProvider bool) {
 func (g *generator) function(f *codegen.Function) {
 	g.open(f.Module)
 	g.usesSDK = true
-	name := g.own[f.Identifier]
-	args := g.names.Take(name + "Args")
+	name, args := g.own[f.Identifier], g.args[f.Identifier]
 	g.arguments(args, "are the arguments of ["+name+"]", name, f.Inputs)
 	g.comment(name+" calls "+schema.ShortToken(f.Token)+".", f.Description)
 	g.printf("func %s(ctx *sdk.Context, args %s, options ...sdk.Option) sdk.Output[%s] {\nreturn sdk.Invoke[%[3]s](ctx, %q, args, options...)\n}\n\n",
