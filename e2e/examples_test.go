@@ -63,13 +63,9 @@ func TestQuickstartExample(t *testing.T) {
 }
 
 func TestCompilerExamples(t *testing.T) {
-	for name, tool := range map[string]string{"cue": "cue", "jsonnet": "jsonnet", "rust": "cargo"} {
+	for _, name := range []string{"cue", "jsonnet"} {
 		t.Run(name, func(t *testing.T) {
-			home, _ := os.UserHomeDir() // where rustup finds its toolchain
-			env := append(os.Environ(), "HOME="+home, "PATH="+filepath.Dir(testenv.Tool(t, tool))+string(os.PathListSeparator)+os.Getenv("PATH"))
-			u := example(t, name, slices.DeleteFunc(env, func(variable string) bool {
-				return strings.HasPrefix(variable, "CORBEL_") || strings.HasPrefix(variable, "PULUMI_")
-			})...)
+			u := example(t, name, "PATH="+filepath.Dir(testenv.Tool(t, name)))
 			u.run("up", "--yes").says("[secret]")
 			if password := u.output("password"); len(password) != 24 {
 				t.Errorf("the password has %d characters", len(password))

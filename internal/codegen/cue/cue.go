@@ -51,7 +51,7 @@ func Generate(pkg *codegen.Package) (codegen.Files, error) {
 	}
 	w.line("}")
 	for _, r := range resources {
-		w.definition(r.Identifier, r.Description, r.Inputs)
+		w.definition(r.Identifier, r.Description, r.SettableInputs())
 	}
 	for _, f := range pkg.Functions {
 		w.definition(f.Identifier, f.Description, f.Inputs)

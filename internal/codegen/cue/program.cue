@@ -3,7 +3,8 @@ import "struct"
 // A reference such as "${key.id}", or a call of a function such as "fn::secret".
 #Expression: =~"\\$\\{" | #Call
 
-#Call: {[=~"^fn::"]: _} & struct.MinFields(1) & struct.MaxFields(1)
+// With matchN, a map that is no call draws one complaint, and not one for each of its keys.
+#Call: {...} & matchN(1, [close({[=~"^fn::"]: _})]) & struct.MinFields(1) & struct.MaxFields(1)
 
 #Text: string | #Call
 

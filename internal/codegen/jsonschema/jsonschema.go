@@ -1,5 +1,5 @@
 // Package jsonschema generates a JSON Schema with which editors complete and check a YAML program.
-// It errs towards accepting: what it refuses, Corbel would refuse too.
+// It allows the conversions that Corbel makes, such as 80 for "80".
 package jsonschema
 
 import (
@@ -47,10 +47,10 @@ func addResources(definitions node, pkg *codegen.Package) {
 	var short, other []string
 	var cases []node
 	for _, r := range append([]*codegen.Resource{pkg.Provider}, pkg.Resources...) {
-		definitions[r.Identifier] = orExpression(object(r.Description, r.Inputs))
+		definitions[r.Identifier] = orExpression(object(r.Description, r.SettableInputs()))
 		short, other = append(short, schema.ShortToken(r.Token)), append(other, schema.Spellings(r.Token)...)
 		then := node{"properties": node{"properties": ref(r.Identifier)}}
-		if slices.ContainsFunc(r.Inputs, func(p *codegen.Property) bool { return p.Required }) {
+		if slices.ContainsFunc(r.SettableInputs(), func(p *codegen.Property) bool { return p.Required }) {
 			then["if"], then["else"] = node{"required": []string{"get"}}, node{"required": []string{"properties"}}
 		}
 		cases = append(cases, node{"if": names("type", r.Token), "then": then})

@@ -68,7 +68,7 @@ func (w *writer) resource(r *codegen.Resource) {
 	}
 	w.outputs(name, r.Description, append(identity, r.Outputs...))
 	w.line("impl corbel::Resource for %s {}", name)
-	args := w.args(name, r.Inputs)
+	args := w.args(name, r.SettableInputs())
 	w.line("impl corbel::ResourceArgs for %s {\n    type Resource = %s;\n    const TOKEN: &'static str = %s;\n}", args, name, quote(r.Token))
 }
 

@@ -5,11 +5,17 @@ import sys
 from pathlib import Path
 
 import jsonschema
+import referencing
 import yaml
+from referencing.jsonschema import DRAFT7
 
-schema = json.loads(Path(sys.argv[1]).read_bytes())
-jsonschema.Draft7Validator.check_schema(schema)
-validator = jsonschema.Draft7Validator(schema)
+folder = Path(sys.argv[1]).parent
+registry = referencing.Registry()
+for path in folder.rglob("schema.json"):
+    schema = json.loads(path.read_bytes())
+    jsonschema.Draft7Validator.check_schema(schema)
+    registry = registry.with_resource(path.relative_to(folder).as_posix(), DRAFT7.create_resource(schema))
+validator = jsonschema.Draft7Validator({"$ref": Path(sys.argv[1]).name}, registry=registry)
 
 
 def complaints(program: str) -> str:

@@ -6,7 +6,10 @@ use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The arguments of a resource, once every required one has been given.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not the complete arguments of a resource")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not the complete arguments of a resource",
+    note = "a property named between < and > is required, and has not been given"
+)]
 pub trait ResourceArgs: Expression {
     /// The resource that they declare.
     type Resource: Resource;
@@ -15,7 +18,10 @@ pub trait ResourceArgs: Expression {
 }
 
 /// The arguments of a provider's function, once every required one has been given.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not the complete arguments of a function")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not the complete arguments of a function",
+    note = "a property named between < and > is required, and has not been given"
+)]
 pub trait FunctionArgs: Expression {
     /// The type of its result.
     type Result;
