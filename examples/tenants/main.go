@@ -42,7 +42,8 @@ func serve(ctx context.Context, listener net.Listener, token string, options cor
 	if err != nil {
 		return err
 	}
-	server := &http.Server{Handler: service{workspace, token}.routes(), ReadHeaderTimeout: 10 * time.Second}
+	tenants := service{workspace, token, make(chan struct{}, atOnce)}
+	server := &http.Server{Handler: tenants.routes(), ReadHeaderTimeout: 10 * time.Second}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {

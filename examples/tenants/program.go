@@ -2,6 +2,8 @@ package main
 
 import (
 	"github.com/corbel-iac/corbel"
+	"github.com/corbel-iac/corbel/examples/tenants/postgresql"
+	"github.com/corbel-iac/corbel/examples/tenants/random"
 	"github.com/corbel-iac/corbel/sdk"
 )
 
@@ -18,27 +20,15 @@ type credentials struct {
 	Password string `json:"password"`
 }
 
-type (
-	args  = map[string]any
-	named struct {
-		sdk.Resource
-		Name sdk.Output[string]
-	}
-	generated struct {
-		sdk.Resource
-		Result sdk.Output[string]
-	}
-)
-
 // program declares one tenant, whose name is the stack's.
 func program(ctx *sdk.Context) error {
 	name := "tenant_" + ctx.Stack()
-	password := sdk.New[generated](ctx, "random:RandomPassword", "password", args{"length": 32, "special": false})
-	role := sdk.New[named](ctx, "postgresql:Role", "role", args{"name": name, "login": true, "password": password.Result})
-	database := sdk.New[named](ctx, "postgresql:Database", "database", args{"name": name, "owner": role.Name})
+	password := random.NewRandomPassword(ctx, "password", random.RandomPasswordArgs{Length: 32, Special: false})
+	role := postgresql.NewRole(ctx, "role", postgresql.RoleArgs{Name: name, Login: true, Password: password.Result})
+	database := postgresql.NewDatabase(ctx, "database", postgresql.DatabaseArgs{Name: name, Owner: role.Name})
 	// PostgreSQL lets every role into a new database.
-	sdk.New[sdk.Resource](ctx, "postgresql:Grant", "private", args{
-		"database": database.Name, "objectType": "database", "role": "public", "privileges": []string{},
+	postgresql.NewGrant(ctx, "private", postgresql.GrantArgs{
+		Database: database.Name, ObjectType: "database", Role: "public", Privileges: []string{},
 	})
 	ctx.Export("database", database.Name)
 	ctx.Export("user", role.Name)

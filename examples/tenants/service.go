@@ -15,9 +15,14 @@ import (
 // validName fits a stack and, with its prefix, PostgreSQL's 63 bytes.
 var validName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,39}$`)
 
+// atOnce bounds the changes under way. They share the provider's 20 connections, and one that
+// creates a database holds a connection while it waits for a second.
+const atOnce = 8
+
 type service struct {
 	workspace *corbel.Workspace
 	token     string
+	slots     chan struct{}
 }
 
 func (s service) routes() http.Handler {
@@ -63,6 +68,8 @@ func (s service) handle(act func(context.Context, string) (*credentials, error))
 			http.Error(w, "a name is up to 40 of a-z, 0-9 and _, and starts with a letter", http.StatusBadRequest)
 			return
 		}
+		s.slots <- struct{}{}
+		defer func() { <-s.slots }()
 		result, err := act(r.Context(), name)
 		_, locked := errors.AsType[*corbel.LockedError](err)
 		switch {

@@ -129,7 +129,7 @@ func TestTenantsOnARealServer(t *testing.T) {
 		}
 	}})
 	tenants := make([]credentials, 6)
-	atOnce := func(act func(i int, name string)) {
+	together := func(act func(i int, name string)) {
 		var all sync.WaitGroup
 		for i := range tenants {
 			all.Go(func() { act(i, fmt.Sprint("shop", i)) })
@@ -138,7 +138,7 @@ func TestTenantsOnARealServer(t *testing.T) {
 			t.FailNow()
 		}
 	}
-	atOnce(func(i int, name string) { tenants[i] = r.ask(http.MethodPut, name, testToken, http.StatusOK) })
+	together(func(i int, name string) { tenants[i] = r.ask(http.MethodPut, name, testToken, http.StatusOK) })
 	processes := 0
 	for range served.Range {
 		processes++
@@ -177,7 +177,7 @@ func TestTenantsOnARealServer(t *testing.T) {
 	close(resume)
 	late.Wait()
 
-	atOnce(func(_ int, name string) { r.ask(http.MethodDelete, name, testToken, http.StatusNoContent) })
+	together(func(_ int, name string) { r.ask(http.MethodDelete, name, testToken, http.StatusNoContent) })
 	r.ask(http.MethodDelete, "shop0", testToken, http.StatusNotFound)
 
 	changing <- r.cancel // told to stop in the middle of a request, the service finishes it
