@@ -15,8 +15,7 @@ import (
 // validName fits a stack and, with its prefix, PostgreSQL's 63 bytes.
 var validName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,39}$`)
 
-// atOnce bounds the changes under way. They share the provider's 20 connections, and one that
-// creates a database holds a connection while it waits for a second.
+// atOnce bounds the changes under way. They all draw on one provider's pool of connections.
 const atOnce = 8
 
 type service struct {

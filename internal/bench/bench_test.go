@@ -76,6 +76,21 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestTenantVerdicts(t *testing.T) {
+	r := report{Left: map[string]int{"goroutines": 1}}
+	r.add(key{tenantsName, 1000, opInTurn, corbelName}, sample{wall: 10 * time.Millisecond, ownMB: 50})
+	r.add(key{tenantsName, 1000, opInTurn, pulumiName}, sample{wall: time.Second})
+	r.add(key{tenantsName, 1000, opAtOnce, corbelName}, sample{wall: time.Millisecond, ownMB: 301})
+	r.judgeTenants()
+	var got []string
+	for _, each := range r.Targets {
+		got = append(got, each.Verdict)
+	}
+	if want := []string{met, met, missed, missed, unmeasured}; !slices.Equal(got, want) {
+		t.Errorf("the verdicts are %q, want %q", got, want)
+	}
+}
+
 func TestARunThatWouldMeasureNothingFails(t *testing.T) {
 	for flag, want := range map[string]string{"--patience=0s": "must be positive", "--cases=": "nothing was measured"} {
 		if err := run(t.Context(), []string{"--cases=", flag}, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
