@@ -139,7 +139,17 @@ func (o Output) Write() error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(filepath.Join(o.Dir, ManifestName), append(data, '\n'), 0o644)
+	return errors.Join(atomicfile.Write(filepath.Join(o.Dir, ManifestName), append(data, '\n'), 0o644), o.markPythonPackage())
+}
+
+// markPythonPackage makes a package of the folder sdks, or `mypy .` would find each SDK under two names.
+func (o Output) markPythonPackage() error {
+	parent := filepath.Dir(o.Dir)
+	marker := filepath.Join(parent, "__init__.py")
+	if _, err := os.Lstat(marker); o.Language != "python" || filepath.Base(parent) != "sdks" || !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return atomicfile.Write(marker, nil, 0o644)
 }
 
 // replace leaves an equal file alone, so that builds stay cached. It syncs nothing: the files can be made again.
