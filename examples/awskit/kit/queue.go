@@ -41,6 +41,9 @@ func buildQueue(ctx *sdk.Context, name string, args QueueArgs) (QueueOutputs, er
 	})
 	queue := aws.NewSqsQueue(ctx, name, aws.SqsQueueArgs{
 		NamePrefix: name + "-", SqsManagedSseEnabled: true, VisibilityTimeoutSeconds: cmp.Or(args.VisibilitySeconds, 30), Tags: args.Tags,
+	})
+	aws.NewSqsQueueRedrivePolicy(ctx, name, aws.SqsQueueRedrivePolicyArgs{
+		QueueURL:      queue.ID(),
 		RedrivePolicy: sdk.JSON(map[string]any{"deadLetterTargetArn": dead.ARN, "maxReceiveCount": cmp.Or(args.Attempts, 5)}),
 	})
 	return QueueOutputs{URL: queue.ID(), ARN: queue.ARN, DeadLetterURL: dead.ID(), DeadLetterARN: dead.ARN}, nil

@@ -276,7 +276,7 @@ func (t *trial) agree(object, found *providers.Object, fromID bool) error {
 		}
 	}
 	if len(differences) > 0 {
-		return errors.New("Read gives " + strings.Join(differences, "; ")) //nolint:staticcheck // a field's name
+		return errors.New("Read gives " + strings.Join(differences, "; "))
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ func changed(t reflect.Type, before, after value.Value) (names []string) {
 	fields, _ := govalue.Fields(t) // New has checked them
 	for _, field := range fields {
 		was, now := before.Get(field.Name), after.Get(field.Name)
-		if now.ContainsUnknown() || !(was.Equal(now) || canonical(field.Type, was).Equal(canonical(field.Type, now))) {
+		if now.ContainsUnknown() || (!was.Equal(now) && !canonical(field.Type, was).Equal(canonical(field.Type, now))) {
 			names = append(names, field.Name)
 		}
 	}

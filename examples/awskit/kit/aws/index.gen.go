@@ -793,6 +793,38 @@ func NewSqsQueue(ctx *sdk.Context, name string, args SqsQueueArgs, options ...sd
 	return sdk.New[SqsQueue](ctx, "aws:index/sqsQueue:SqsQueue", name, args, options...)
 }
 
+// SqsQueueRedrivePolicy is a resource of the type aws:SqsQueueRedrivePolicy.
+type SqsQueueRedrivePolicy struct {
+	sdk.Resource
+	SqsQueueRedrivePolicyID sdk.Output[string] `corbel:"sqsQueueRedrivePolicyId"`
+	QueueURL                sdk.Output[string] `corbel:"queueUrl"`
+	RedrivePolicy           sdk.Output[string] `corbel:"redrivePolicy"`
+	// Region where this resource will be
+	// [managed](https://docs.aws.amazon.com/general/latest/gr/rande.html#regional-endpoints). Defaults to
+	// the Region set in the [provider
+	// configuration](https://registry.terraform.io/providers/hashicorp/aws/latest/docs#aws-configuration-reference).
+	Region sdk.Output[string] `corbel:"region"`
+}
+
+// SqsQueueRedrivePolicyArgs are the inputs of [NewSqsQueueRedrivePolicy]. A nil field is left out.
+type SqsQueueRedrivePolicyArgs struct {
+	SqsQueueRedrivePolicyID sdk.Input[string] `corbel:"sqsQueueRedrivePolicyId"`
+	// Required.
+	QueueURL sdk.Input[string] `corbel:"queueUrl"`
+	// Required.
+	RedrivePolicy sdk.Input[string] `corbel:"redrivePolicy"`
+	// Region where this resource will be
+	// [managed](https://docs.aws.amazon.com/general/latest/gr/rande.html#regional-endpoints). Defaults to
+	// the Region set in the [provider
+	// configuration](https://registry.terraform.io/providers/hashicorp/aws/latest/docs#aws-configuration-reference).
+	Region sdk.Input[string] `corbel:"region"`
+}
+
+// NewSqsQueueRedrivePolicy declares a resource of the type aws:SqsQueueRedrivePolicy.
+func NewSqsQueueRedrivePolicy(ctx *sdk.Context, name string, args SqsQueueRedrivePolicyArgs, options ...sdk.Option) *SqsQueueRedrivePolicy {
+	return sdk.New[SqsQueueRedrivePolicy](ctx, "aws:index/sqsQueueRedrivePolicy:SqsQueueRedrivePolicy", name, args, options...)
+}
+
 // Subnet is a resource of the type aws:Subnet.
 type Subnet struct {
 	sdk.Resource
