@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/codegen"
@@ -39,7 +38,7 @@ var resourceNames = strings.Fields(`self resource_name opts get urn get_provider
 var privateNames = strings.Fields(`_aliases _childResources _name _plugin_download_url _protect _provider _providers _remote _transformations _type _version`)
 
 type generator struct {
-	// stub and table go into __init__.pyi and __init__.py.
+	// stub and table go into __init__.pyi and _members.txt.
 	stub, table strings.Builder
 	names       codegen.Namer
 	inputNames  map[*codegen.Object]string
@@ -75,11 +74,12 @@ func Generate(pkg *codegen.Package) (codegen.Files, error) {
 	for _, o := range pkg.Objects {
 		g.object(o)
 	}
-	code := fmt.Sprintf("%sfrom ._runtime import Package as _Package\n\n_package = _Package(globals(), %+q, %+q, {\n%s})\n"+
-		"__getattr__ = _package.get\n__dir__ = _package.names\n__all__ = _package.names()\n", banner, pkg.Name, pkg.Declaration(), &g.table)
+	code := fmt.Sprintf("%sfrom ._runtime import Package as _Package\n\n_package = _Package(globals(), %+q, %+q)\n"+
+		"__getattr__ = _package.get\n__dir__ = _package.names\n__all__ = _package.names()\n", banner, pkg.Name, pkg.Declaration())
 	return codegen.Files{
 		"__init__.py":  []byte(code),
 		"__init__.pyi": []byte(banner + stubHead + g.stub.String()),
+		"_members.txt": []byte(banner + g.table.String()),
 		"_runtime.py":  []byte(banner + runtimeSource),
 	}, g.err
 }
@@ -111,11 +111,7 @@ func fields(properties []*codegen.Property, names map[string]string) (all []fiel
 func (g *generator) define(name string, m member) {
 	data, err := json.Marshal(m)
 	g.err = errors.Join(g.err, err)
-	text := strconv.QuoteToASCII(string(data))
-	if !strings.Contains(text, "'") { // single quotes spare the backslashes
-		text = "'" + strings.ReplaceAll(text[1:len(text)-1], `\"`, `"`) + "'"
-	}
-	fmt.Fprintf(&g.table, "    %q: %s,\n", name, text)
+	fmt.Fprintf(&g.table, "%s %s\n", name, data)
 }
 
 func (g *generator) resource(r *codegen.Resource, argsName string, isProvider bool) {

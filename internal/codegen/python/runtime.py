@@ -22,13 +22,14 @@ _PATH_STEP = re.compile(r'\["(?:\\.|[^"\\])*"\]|\[[^\]]*\]|\.?[^.\[]+|.', re.DOT
 
 
 class Package:
-    """The members of a package, each described in JSON."""
+    """The members of a package, each of which has a line in _members.txt: its name, and JSON."""
 
-    def __init__(self, scope: dict[str, Any], name: str, declaration: str, members: dict[str, str]) -> None:
+    def __init__(self, scope: dict[str, Any], name: str, declaration: str) -> None:
         self._scope = scope
         self._name = name
         self._declaration = declaration
-        self._members = members
+        with open(os.path.join(os.path.dirname(__file__), "_members.txt"), encoding="utf-8") as table:
+            self._members = dict(line.split(" ", 1) for line in table if not line.startswith("#"))
         self._decoded: dict[str, Member] = {}
 
     def names(self) -> list[str]:
