@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/asset"
+	"github.com/corbel-iac/corbel/internal/callpolicy"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/event"
 	"github.com/corbel-iac/corbel/internal/plan"
