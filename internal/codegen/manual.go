@@ -19,9 +19,10 @@ const manualWidth = 100
 // name it lists them all. It has no control character but the line feed.
 func Manual(from schema.Package, implementation providers.Implementation, name string) (string, error) {
 	m, provider, only := &manual{}, urn.ProviderType(from.Name()), []string{name}
-	if name == provider {
+	switch name {
+	case provider:
 		from, only = settingsOnly{from}, nil
-	} else if name == "" {
+	case "":
 		only = nil
 	}
 	if name == "" || strings.Contains(name, "*") {
