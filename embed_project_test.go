@@ -1,6 +1,8 @@
 package corbel_test
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -56,5 +58,30 @@ func TestInlineStacksShareAPassphrasesKey(t *testing.T) {
 	}
 	if keys, _ := filepath.Glob(filepath.Join(home, "keys", "*")); len(keys) > 0 {
 		t.Errorf("there are key files: %v", keys)
+	}
+}
+
+func TestAFolderDoesNotTakeAnApplicationsStackUnasked(t *testing.T) {
+	home, dir := t.TempDir(), t.TempDir()
+	application, err := corbel.Open(corbel.Options{Project: &corbel.Project{Name: "app"}, Home: home})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer application.Close()
+	_, err = application.EnsureStack(t.Context(), "dev")
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "Pulumi.yaml"), []byte("name: app\nruntime: yaml\n"), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	folder, err := corbel.Open(corbel.Options{Dir: dir, Home: home})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer folder.Close()
+	if _, err := folder.Stack(t.Context(), "dev", corbel.StackOptions{}); err == nil || !strings.Contains(err.Error(), "made by an application") {
+		t.Fatalf("opening it gave %v", err)
+	}
+	_, initErr := folder.InitStack(t.Context(), "dev", corbel.InitOptions{Force: true})
+	if _, err := folder.Stack(t.Context(), "dev", corbel.StackOptions{}); err != nil || initErr != nil {
+		t.Errorf("taking it over gave %v, and then %v", initErr, err)
 	}
 }

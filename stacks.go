@@ -231,6 +231,10 @@ func (s *Stack) checkIdentity(ctx context.Context, ownFile bool) error {
 		return s.checkMadeInline()
 	}
 	settings := s.config.Settings()
+	if s.stored.Inline && settings.StackID == "" {
+		return diag.Errorf(diag.Pos{}, "stack '%s' was made by an application that embeds Corbel, and this folder has only its project's name in common with it", s.Name()).
+			WithHint("An update from here would delete its resources. Give this project another name, or take the stack over with `corbel stack init %s --force`.", s.Name())
+	}
 	// Pulumi's files have no id, but their salt is as good as one.
 	foreignSalt := ownFile && settings.StackID == "" && settings.EncryptionSalt != "" && settings.EncryptionSalt != s.stored.Secrets.State
 	if !foreignSalt && (settings.StackID == "" || settings.StackID == s.stored.ID) {
