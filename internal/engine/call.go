@@ -54,9 +54,9 @@ func (c caller) plan(request providers.PlanRequest) (*providers.Plan, error) {
 	return query(c, callpolicy.Plan, func(ctx context.Context) (*providers.Plan, error) { return c.via.Plan(ctx, request) })
 }
 
-func (c caller) read(prior *providers.Object) (*providers.Object, error) {
+func (c caller) read(prior *providers.Object, progress []byte) (*providers.Object, error) {
 	return query(c, callpolicy.Read, func(ctx context.Context) (*providers.Object, error) {
-		return c.via.Read(ctx, providers.ReadRequest{URN: c.target.Resource, Prior: prior, Timeouts: c.timeouts})
+		return c.via.Read(ctx, providers.ReadRequest{URN: c.target.Resource, Prior: prior, Timeouts: c.timeouts, Progress: progress})
 	})
 }
 

@@ -51,7 +51,9 @@ func (r *run) inquire(doubt *state.Operation) error {
 	}
 	calls := r.callerFor(via, intended)
 	finding, err := query(calls, callpolicy.Read, func(ctx context.Context) (providers.Finding, error) {
-		return via.Investigate(ctx, providers.Inquiry{URN: intended.URN, Type: intended.Type, Inputs: intended.Inputs, Timeouts: calls.timeouts})
+		return via.Investigate(ctx, providers.Inquiry{
+			URN: intended.URN, Type: intended.Type, Inputs: intended.Inputs, Timeouts: calls.timeouts, Progress: intended.Native.Private,
+		})
 	})
 	if err != nil || (!finding.Absent && finding.Object == nil) {
 		return err

@@ -72,6 +72,7 @@ func (r *run) attempt(op *change, leave func()) (wait func() error, done *event.
 		return nil, nil, err
 	}
 	r.emit(event.StepStarted{Time: time.Now(), Step: op.step})
+	op.request.Note = func(progress []byte) error { return r.noteProgress(intent, progress) }
 	object, failure := r.apply(op.operation)
 	if errors.Is(failure, providers.ErrUnknownOutcome) && object == nil {
 		r.mu.Lock()
@@ -145,6 +146,24 @@ func (r *run) begin(op operation) (*state.Operation, error) {
 		r.fail(nil, errors.Join(err, ended))
 	}
 	return nil, program.ErrStopped
+}
+
+// noteProgress puts an intent in its own place, with what its provider wants back after a crash.
+func (r *run) noteProgress(intent *state.Operation, progress []byte) error {
+	wait, err := r.commit(func() state.Entry {
+		open := r.state.Operation(intent.ID)
+		if open == nil {
+			return state.Entry{}
+		}
+		noted := *open
+		noted.Record = open.Record.Copy()
+		noted.Record.Native = providers.Native{Private: progress}
+		return state.Entry{End: intent.ID, Begin: []*state.Operation{&noted}}
+	})
+	if err != nil {
+		return err
+	}
+	return wait()
 }
 
 func (r *run) end(intent *state.Operation, build func() state.Entry) (wait func() error, err error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/event"
+	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
@@ -209,7 +210,14 @@ func (r *run) conduct(surveys []*survey) error {
 
 // read returns a record as its object is now, or nil if that is gone.
 func (r *run) read(record *state.Record, via *instance) (*state.Record, sides, error) {
-	object, err := r.callerFor(via, record).read(record.Object())
+	var progress []byte
+	if doubt := locked(r, func() *state.Operation { return r.state.PendingOn(record.Key) }); doubt != nil && doubt.Action != state.Creating {
+		progress = doubt.Record.Native.Private
+	}
+	object, err := r.callerFor(via, record).read(record.Object(), progress)
+	if r.AcceptMissing && errors.Is(err, providers.ErrMaybeGone) {
+		err = nil
+	}
 	if err != nil || object == nil {
 		return nil, sides{}, err
 	}

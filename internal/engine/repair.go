@@ -87,6 +87,8 @@ func (r *run) switchRecord(record, provider *state.Record, via *instance) (*stat
 		return nil, err
 	case len(proposal.Replace) > 0:
 		return nil, diag.Diagnostic{Path: proposal.Replace[0], Message: via.pkg.Implementation().Source + " would replace it"}
+	case len(proposal.Unconfirmed) > 0:
+		return nil, proposal.Unconfirmed
 	case proposal.Changed:
 		return moved, nil
 	}

@@ -108,7 +108,7 @@ func (r *run) retarget(c *change) error {
 	}
 	if !c.incomplete {
 		// Some providers answer a failed update with the values that they were asked for.
-		found, err := c.read(c.request.Prior)
+		found, err := c.read(c.request.Prior, nil)
 		if err != nil || found == nil {
 			return cmp.Or(err, errors.New("its object is gone"))
 		}
@@ -119,7 +119,7 @@ func (r *run) retarget(c *change) error {
 	switch {
 	case err != nil:
 		return err
-	case len(proposal.Replace) > 0:
+	case len(proposal.Replace)+len(proposal.Unconfirmed) > 0:
 		return errors.New("its object would have to be replaced")
 	case !proposal.Changed:
 		return errors.New("its provider sees nothing left to change")

@@ -134,7 +134,7 @@ func (t *task) decide() (decided decision, err error) {
 			decided.cause.Reason = t.forced()
 		}
 		if !decided.cause.Exists() {
-			return decided, nil
+			return decided, decided.inPlace.Unconfirmed.Err()
 		}
 	}
 	if decided.cause.Exists() {

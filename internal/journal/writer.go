@@ -272,13 +272,14 @@ func (w *Writer) commit(items []*queued) error {
 }
 
 func (w *Writer) track(entry state.Entry, saved bool) {
-	for _, operation := range entry.Begin {
-		w.actions[operation.ID] = operation.Action
-	}
-	if action, open := w.actions[entry.End]; open && !saved {
+	// An entry that ends one intent and begins another has no outcome to tell: the doubt goes on.
+	if action, open := w.actions[entry.End]; open && !saved && len(entry.Begin) == 0 {
 		w.unsaved = append(w.unsaved, lateResult{action, entry})
 	}
 	delete(w.actions, entry.End)
+	for _, operation := range entry.Begin {
+		w.actions[operation.ID] = operation.Action
+	}
 }
 
 // Flush waits for every entry so far.

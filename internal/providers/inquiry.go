@@ -20,6 +20,8 @@ type Inquiry struct {
 	Type     string
 	Inputs   value.Value
 	Timeouts Timeouts
+	// Progress is what the create has noted.
+	Progress []byte
 }
 
 // Finding is what can be proved about a create. The zero value proves nothing.

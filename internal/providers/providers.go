@@ -22,6 +22,10 @@ import (
 // returned object, or the prior one if none is returned, is all there is.
 var ErrUnknownOutcome = errors.New("the outcome is unknown")
 
+// ErrMaybeGone is wrapped by an error of Read for an object that is gone, unless it is only hidden
+// from the caller. It counts as gone if the user accepts missing objects.
+var ErrMaybeGone = errors.New("it may be gone")
+
 // Implementation says what serves a package. It is recorded in state and in the lock file.
 type Implementation struct {
 	// Source is BuiltinSource, or SCHEME:ADDRESS such as "terraform:hashicorp/tls".
@@ -221,6 +225,9 @@ type Plan struct {
 	Changed bool
 	// Replace lists the changed properties that cannot be updated in place.
 	Replace []value.Path
+	// Unconfirmed lists the changes that only a replacement can make, and that are not reason enough
+	// for one. Each is an error, unless the object is replaced for another cause.
+	Unconfirmed diag.List
 	// DeleteFirst says that the old and the new object cannot exist together.
 	DeleteFirst bool
 	// Object is the expected result, with unknowns for what Apply will reveal, and the inputs
@@ -243,6 +250,9 @@ type ApplyRequest struct {
 	Prior    *Object
 	Plan     *Plan
 	Timeouts Timeouts
+	// Note, if not nil, makes the call's progress durable. If its outcome is then lost, the latest
+	// comes back as the Progress of an Inquiry, or for an update or a delete of a ReadRequest.
+	Note func(progress []byte) error
 }
 
 // ReadRequest asks for a recorded object.
@@ -250,6 +260,8 @@ type ReadRequest struct {
 	URN      urn.URN
 	Prior    *Object
 	Timeouts Timeouts
+	// Progress is what an update or a delete in doubt has noted.
+	Progress []byte
 }
 
 // ImportRequest asks for an object that is not recorded.

@@ -27,6 +27,7 @@ type Operation struct {
 	Since  time.Time
 	// Record is, for a create, the record to be, without an ID or outputs.
 	// For other actions only its Key, URN and Type are set, and for an update its new dependencies.
+	// Its Native.Private is what the provider has noted of the call's progress, if anything.
 	Record *Record
 }
 
