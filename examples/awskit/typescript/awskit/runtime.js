@@ -37,6 +37,16 @@ function checkDeclared({ name, declaration }) {
 }
 
 /**
+ * The base class turns each input that is no Output into text, which a property named toString prevents.
+ * @param {unknown} value
+ * @returns {unknown}
+ */
+function printable(value) {
+  const hides = (/** @type {any} */ part) => typeof part === "object" && part !== null && typeof part.toString !== "function";
+  return [value].flat(Infinity).some(hides) ? pulumi.output(value) : value;
+}
+
+/**
  * The base class makes an Output of each key.
  * @param {Member} member
  * @param {pulumi.Inputs | undefined} args
@@ -46,7 +56,7 @@ function properties(member, args) {
   const all = new Map((member.outputs || []).map((name) => [name, /** @type {unknown} */ (undefined)]));
   for (const [name, value] of Object.entries(args || {})) {
     const isSecret = value !== undefined && value !== null && (member.secretInputs || []).includes(name);
-    all.set(name, isSecret ? pulumi.secret(value) : value);
+    all.set(name, isSecret ? pulumi.secret(value) : printable(value));
   }
   return Object.fromEntries([...all, ...(member.constants || [])]);
 }
