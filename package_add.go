@@ -84,14 +84,16 @@ func (w *Workspace) declaration(of *project.Project, source PackageSource) (want
 	if source.isSchemaFile() {
 		return wanted, false, fmt.Errorf("%s is a schema, and nothing that can be run; `corbel package gen-sdk` takes one", source.Source)
 	}
-	if source.isBareName() {
+	if source.isBareName() && source.Overlay != "" {
+		return wanted, false, fmt.Errorf("an overlay goes with a new openapi: source; for %s, write `overlay` in its declaration", source.Source)
+	} else if source.isBareName() {
 		declared, isDeclared := of.Packages[source.Source]
 		if _, isBuiltin := builtin.Package(source.Source); isDeclared || isBuiltin {
 			declared.Name = source.Source
 			return project.Declaration{Package: declared}, false, nil
 		}
 	}
-	if wanted, err = project.NewDeclaration(source.Name, source.Source, source.Parameters, w.options.Dir, of.Dir); err != nil {
+	if wanted, err = w.newDeclaration(source, of.Dir); err != nil {
 		return wanted, false, err
 	}
 	declared, isDeclared := of.Packages[wanted.Name]

@@ -25,6 +25,8 @@ type PackageSource struct {
 	Parameters []string
 	// Name is what the package's types start with. It defaults to the end of Source.
 	Name string
+	// Overlay is the path of a file that corrects an OpenAPI package, in place of any that is declared.
+	Overlay string
 }
 
 func (s PackageSource) isBareName() bool {
@@ -52,6 +54,26 @@ func (w *Workspace) withSchema(ctx context.Context, source PackageSource, use sc
 	if source.isSchemaFile() {
 		return w.withSchemaFile(source, use)
 	}
+	return w.withCatalog(source, func(packages *catalog.Catalog, name string, isNew bool) (err error) {
+		var pkg providers.Package
+		if isNew {
+			pkg, _, err = packages.Switch(ctx, name) // the pin of that name is another's
+		} else {
+			pkg, err = packages.Load(ctx, providers.Request{Name: name})
+		}
+		if err != nil {
+			return err
+		}
+		described, err := pkg.Schema(ctx)
+		if err != nil {
+			return err
+		}
+		return use(described, pkg.Implementation())
+	})
+}
+
+// withCatalog gives use a Catalog that declares source, and writes no pins. isNew says that the project does not declare it.
+func (w *Workspace) withCatalog(source PackageSource, use func(packages *catalog.Catalog, name string, isNew bool) error) error {
 	found, err := w.optionalProject()
 	if err == nil && found != nil {
 		err = found.Problems.Err()
@@ -65,29 +87,32 @@ func (w *Workspace) withSchema(ctx context.Context, source PackageSource, use sc
 	}
 	isNew := false
 	if !source.isBareName() {
-		wanted, err := project.NewDeclaration(source.Name, source.Source, source.Parameters, w.options.Dir, options.ProjectDir)
+		wanted, err := w.newDeclaration(source, options.ProjectDir)
 		if err != nil {
 			return err
 		}
 		if name, isNew = wanted.Name, !wanted.Matches(options.Declared[wanted.Name]); isNew {
 			options.Declared = withPackage(options.Declared, wanted.Package)
 		}
+	} else if source.Overlay != "" {
+		wanted := project.Declaration{Package: options.Declared[name]}
+		wanted.Name = name
+		if err := wanted.SetOverlay(project.Relative(w.absolute(source.Overlay), options.ProjectDir)); err != nil {
+			return err
+		}
+		options.Declared = withPackage(options.Declared, wanted.Package)
 	}
 	packages := catalog.New(options)
-	var pkg providers.Package
-	if isNew {
-		pkg, _, err = packages.Switch(ctx, name) // the pin of that name is another's
-	} else {
-		pkg, err = packages.Load(ctx, providers.Request{Name: name})
+	return errors.Join(use(packages, name, isNew), packages.Close())
+}
+
+// newDeclaration spells source for a project in dir.
+func (w *Workspace) newDeclaration(source PackageSource, dir string) (project.Declaration, error) {
+	wanted, err := project.NewDeclaration(source.Name, source.Source, source.Parameters, w.options.Dir, dir)
+	if err == nil && source.Overlay != "" {
+		err = wanted.SetOverlay(project.Relative(w.absolute(source.Overlay), dir))
 	}
-	var described schema.Package
-	if err == nil {
-		described, err = pkg.Schema(ctx)
-	}
-	if err == nil {
-		err = use(described, pkg.Implementation())
-	}
-	return errors.Join(err, packages.Close())
+	return wanted, err
 }
 
 func withPackage(declared map[string]project.Package, added project.Package) map[string]project.Package {
@@ -98,8 +123,8 @@ func withPackage(declared map[string]project.Package, added project.Package) map
 }
 
 func (w *Workspace) withSchemaFile(source PackageSource, use schemaFunc) error {
-	if source.Name != "" || len(source.Parameters) > 0 {
-		return fmt.Errorf("%s is a schema, which has its own name and takes no parameters", source.Source)
+	if source.Name != "" || len(source.Parameters) > 0 || source.Overlay != "" {
+		return fmt.Errorf("%s is a schema, which has its own name and takes no parameters or overlay", source.Source)
 	}
 	data, err := yamldoc.ReadBytes(w.absolute(source.Source))
 	if err == nil {

@@ -103,6 +103,7 @@ func TestS24ACanary(t *testing.T) {
 	r.visit(0, "config set --secret --path nested.list[0]", canary)
 	r.visit(0, "config set-all --secret", "fake:apiKey="+canary, "--secret", "spare="+canary, "--secret", "extra="+canary)
 	r.visit(2, "config set --secret word", canary, canary)
+	r.visit(1, "package inspect fake")
 	each("validate", "preview", "package", "package add fake", "package docs fake:Thing", "package get-schema fake", "package gen-sdk random --language go --out sdks/random")
 	r.search(r.up("--json", "-v", "--message", "with "+canary))
 	r.equal("what the provider got", r.objects()["thing"].Input, canary)

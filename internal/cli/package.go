@@ -15,10 +15,10 @@ import (
 
 func (a *app) packageCommand() *cobra.Command {
 	return parent(&cobra.Command{Use: "package", Short: "Add packages, generate their SDKs and read their schemas"},
-		a.packageAddCommand(), a.genSDKCommand(), a.getSchemaCommand(), a.packageDocsCommand())
+		a.packageAddCommand(), a.genSDKCommand(), a.getSchemaCommand(), a.packageDocsCommand(), a.packageInspectCommand())
 }
 
-// sourceArguments reads PACKAGE [PARAMETER...] and --name into source.
+// sourceArguments reads PACKAGE [PARAMETER...] and its flags into source.
 func sourceArguments(cmd *cobra.Command, source *corbel.PackageSource) {
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
@@ -26,6 +26,11 @@ func sourceArguments(cmd *cobra.Command, source *corbel.PackageSource) {
 		}
 		return arity(1, unlimited)(cmd, args)
 	}
+	sourceFlags(cmd, source)
+}
+
+func sourceFlags(cmd *cobra.Command, source *corbel.PackageSource) {
+	cmd.Flags().StringVar(&source.Overlay, "overlay", "", "a `file` that corrects what is inferred from an OpenAPI specification")
 	cmd.Flags().StringVar(&source.Name, "name", "", "the `name` that the package's types start with (default: the end of its source)")
 }
 

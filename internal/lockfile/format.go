@@ -29,6 +29,15 @@ func (f File) encode() []byte {
 		if pin.Version != "" {
 			fmt.Fprintf(&out, "    version: %s\n", scalar(pin.Version))
 		}
+		if pin.Overlay != "" {
+			fmt.Fprintf(&out, "    overlay: %s\n", scalar(pin.Overlay))
+		}
+		if len(pin.Documents) > 0 {
+			out.WriteString("    documents:\n")
+		}
+		for _, document := range slices.Sorted(maps.Keys(pin.Documents)) {
+			fmt.Fprintf(&out, "      %s: %s\n", scalar(document), pin.Documents[document])
+		}
 		if len(pin.Releases) > 0 {
 			out.WriteString("    hashes:\n")
 		}
@@ -143,6 +152,10 @@ func (d *decoder) pin(entry yamldoc.Field) Pin {
 			pin.Source = field.Value.Text
 		case "version":
 			pin.Version = d.version(field.Value.Pos, field.Value.Text)
+		case "overlay":
+			pin.Overlay = field.Value.Text
+		case "documents":
+			pin.Documents = d.documents(field.Value)
 		case "hashes":
 			pin.Releases = map[string]Release{}
 			for _, release := range d.fields(field.Value) {
@@ -156,6 +169,20 @@ func (d *decoder) pin(entry yamldoc.Field) Pin {
 		d.fail(entry.KeyPos, "package %q has no source", entry.Key)
 	}
 	return pin
+}
+
+func (d *decoder) documents(node *yamldoc.Node) (hashes map[string]string) {
+	for _, document := range d.fields(node) {
+		digits, isHash := strings.CutPrefix(document.Value.Text, "sha256:")
+		if !isHash || len(digits) != 64 || strings.Trim(digits, "0123456789abcdef") != "" {
+			d.fail(document.Value.Pos, "%q is not a sha256: hash", document.Value.Text)
+		}
+		if hashes == nil {
+			hashes = map[string]string{}
+		}
+		hashes[document.Key] = document.Value.Text
+	}
+	return hashes
 }
 
 func (d *decoder) version(pos diag.Pos, text string) string {

@@ -29,6 +29,10 @@ type Pin struct {
 	Version string
 	// Releases has the hashes of Version, and of the versions that resources ask for.
 	Releases map[string]Release
+	// Documents has the "sha256:" hashes of a specification's documents, by path or URL.
+	Documents map[string]string
+	// Overlay is where a specification's overlay is, for when its declaration is gone. Its content is not pinned.
+	Overlay string
 }
 
 // Release has the hashes of one version by platform, such as "linux_amd64".

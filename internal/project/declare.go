@@ -33,14 +33,12 @@ func NewDeclaration(name, source string, parameters []string, from, dir string) 
 	if err != nil {
 		return Declaration{}, fmt.Errorf("%s: %w", source, err)
 	}
-	address := given.Address
+	address := given.ShownAddress()
+	shown := strings.Replace(source, given.Address, address, 1)
 	if given.IsLocal() && !filepath.IsAbs(address) {
 		address = filepath.Join(from, address)
-		if relative, err := filepath.Rel(dir, address); err == nil && !given.Bridged {
-			if relative = filepath.ToSlash(relative); !strings.HasPrefix(relative, "../") && relative != "." && relative != ".." {
-				relative = "./" + relative
-			}
-			source = strings.TrimSuffix(source, given.Address) + relative
+		if !given.Bridged {
+			source = strings.TrimSuffix(source, given.Address) + Relative(address, dir)
 		}
 	}
 	if name == "" && given.Name != "" {
@@ -65,14 +63,26 @@ func NewDeclaration(name, source string, parameters []string, from, dir string) 
 		err = errors.New(r.problems[0].Message)
 	}
 	if err != nil {
-		return d, fmt.Errorf("%s: %w", source, err)
+		return d, fmt.Errorf("%s: %w", shown, err)
 	}
 	return d, nil
 }
 
-// Matches reports whether p is what the Declaration asks for. One without a version matches any.
+// SetOverlay gives a specification an overlay, whose path is spelt as in a project file.
+func (d *Declaration) SetOverlay(path string) error {
+	if d.Scheme != SchemeOpenAPI {
+		return fmt.Errorf("only an OpenAPI package takes an overlay, and %q is not one", d.Name)
+	}
+	if d.Overlay = path; d.entry.Kind() == value.KindString {
+		d.entry = value.Map(value.Field{Key: "source", Value: d.entry}, value.Field{Key: "overlay", Value: value.String(path)})
+	}
+	return nil
+}
+
+// Matches reports whether p is what the Declaration asks for. One without a version or an overlay matches any.
 func (d Declaration) Matches(p Package) bool {
 	return d.Scheme == p.Scheme && path.Clean(d.Address) == path.Clean(p.Address) && d.Bridged == p.Bridged && (d.Version == "" || d.Version == p.Version) &&
+		(d.Overlay == "" || path.Clean(d.Overlay) == path.Clean(p.Overlay)) &&
 		slices.Equal(d.Parameters, p.Parameters) && slices.Equal(d.Includes, p.Includes) && slices.Equal(d.Excludes, p.Excludes)
 }
 
@@ -87,6 +97,9 @@ func (d Declaration) spell(flow bool) string {
 	}
 	if d.entry.Kind() == value.KindString {
 		return text(d.Name) + ": " + text(d.entry.Text())
+	}
+	if d.Overlay != "" {
+		return fmt.Sprintf("%s: {%s: %s, %s: %s}", text(d.Name), text("source"), text(d.entry.Get("source").Text()), text("overlay"), text(d.Overlay))
 	}
 	var parameters []string
 	for _, parameter := range d.entry.Get("parameters").Items() {

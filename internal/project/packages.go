@@ -32,8 +32,10 @@ type Package struct {
 	Name   string
 	Scheme string
 	// Address is as written: [HOST/]NAMESPACE/TYPE for Terraform; a plugin's name, registry
-	// name or repository for Pulumi; or a path, relative to the project's folder.
+	// name or repository for Pulumi; a specification's URL; or a path, relative to the project's folder.
 	Address string
+	// Overlay is the path of a file that corrects an OpenAPI package. It may be empty.
+	Overlay string
 	// Version is as written, and may be empty.
 	Version string
 	// Bridged is true if the package was declared through Pulumi's terraform-provider.
@@ -77,7 +79,7 @@ func (r *reader) readPackage(field yamldoc.Field) (Package, error) {
 	pkg := Package{Name: field.Key, Pos: field.KeyPos}
 	spec, source := field.Value, field.Value
 	if spec.Kind == yamldoc.Map {
-		r.isMapOf(spec, "a package", "source", "version", "parameters", "checksums", "pluginDownloadURL", "extensions")
+		r.isMapOf(spec, "a package", "source", "version", "parameters", "checksums", "pluginDownloadURL", "extensions", "overlay")
 		source = spec.Get("source")
 	}
 	if !source.IsScalar() {
@@ -107,6 +109,11 @@ func (r *reader) readPackage(field yamldoc.Field) (Package, error) {
 		unsupported = unsupported[:1]
 		pkg.Parameters = r.texts(spec.Get("parameters"), "parameters")
 		pkg.DownloadURL, pkg.Checksums = r.text(spec.Get("pluginDownloadURL"), "pluginDownloadURL"), r.checksums(spec.Get("checksums"))
+	}
+	if pkg.Scheme == SchemeOpenAPI {
+		pkg.Overlay = r.text(spec.Get("overlay"), "overlay")
+	} else {
+		unsupported = append(unsupported, "overlay")
 	}
 	for _, option := range spec.Fields {
 		if slices.Contains(unsupported, option.Key) && !option.Value.IsNull() {
@@ -179,8 +186,8 @@ func (p *Package) setSource(source string) error {
 	default:
 		p.Scheme, p.Address = SchemePulumi, source
 	}
-	// In a path or before a host, an @ marks no version.
-	if at := strings.LastIndex(p.Address, "@"); at >= 0 && !p.IsLocal() && !strings.Contains(p.Address[at:], "/") {
+	// In a path or a URL, or before a host, an @ marks no version.
+	if at := strings.LastIndex(p.Address, "@"); at >= 0 && !p.IsLocal() && p.Scheme != SchemeOpenAPI && !strings.Contains(p.Address[at:], "/") {
 		if p.Address, p.Version = p.Address[:at], p.Address[at+1:]; p.Version == "" {
 			return errors.New("the version after @ is missing")
 		}
@@ -231,6 +238,8 @@ func (p *Package) check() error {
 		return errors.New("the name is reserved")
 	case p.Address == "":
 		return errors.New("its source has no address")
+	case p.Scheme == SchemeOpenAPI:
+		return p.checkSpecification()
 	case p.IsLocal() && p.Version != "":
 		return errors.New("a path takes no version")
 	case p.Scheme == SchemeTerraform && !p.IsLocal() && !isProviderAddress(p.Address):

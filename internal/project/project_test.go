@@ -146,6 +146,8 @@ func TestPackages(t *testing.T) {
 		"pulumi:aws@7.0.0":                         {Scheme: "pulumi", Address: "aws", Version: "7.0.0"},
 		"aws@7.0.0":                                {Scheme: "pulumi", Address: "aws", Version: "7.0.0"},
 		"https://git@example.com/a/b":              {Scheme: "pulumi", Address: "https://git@example.com/a/b"},
+		"openapi:https://u:p@host/api@2":           {Scheme: "openapi", Address: "https://u:p@host/api@2"},
+		"{source: 'openapi:./a', overlay: ./b}":    {Scheme: "openapi", Address: "./a", Overlay: "./b"},
 		"openapi:./forge.json":                     {Scheme: "openapi", Address: "./forge.json"},
 		"../net":                                   {Scheme: "path", Address: "../net"},
 		"{source: 'terraform:a/b', version: 4.10}": {Scheme: "terraform", Address: "a/b", Version: "4.10"},
@@ -166,6 +168,27 @@ func TestPackages(t *testing.T) {
 		if p := read(t, head+"packages:\n  p: "+spec); len(p.Problems) > 0 || !reflect.DeepEqual(p.Packages[want.Name], want) {
 			t.Errorf("%s gives %+v, %v", spec, p.Packages, p.Problems)
 		}
+	}
+}
+
+func TestRefusedSpecifications(t *testing.T) {
+	for spec, want := range map[string]string{
+		"{source: 'terraform:a/b', overlay: ./o}":       "`overlay` is not supported",
+		"{source: ./net, overlay: ./o}":                 "`overlay` is not supported",
+		"{source: 'openapi:./a', parameters: [b]}":      "`parameters` is not supported",
+		"{source: 'openapi:./a', overlay: 'https://o'}": "must be a file",
+		"{source: 'openapi:https://a/b', version: 1}":   "no version",
+		"openapi:forge.json":                            "starts with ./",
+		"openapi:ftp://me:hunter2@host/a":               "https://",
+		"openapi:https://me:hunter2%@host/a":            "malformed",
+		"openapi:https://me:hunter/2@host/a":            "malformed",
+	} {
+		if err := read(t, head+"packages:\n  p: "+spec).Problems.Err(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter") {
+			t.Errorf("%s gives %v, want %q", spec, err, want)
+		}
+	}
+	if _, err := NewDeclaration("", "openapi:https://me:hunter2@host/!?hunter3", nil, "/", "/"); err == nil || strings.Contains(err.Error(), "hunter") {
+		t.Errorf("a URL that gives no name: %v", err)
 	}
 }
 

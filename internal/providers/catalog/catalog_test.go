@@ -161,7 +161,7 @@ func TestRefusals(t *testing.T) {
 	pos := m.declared["widget"].Pos
 	for want, declaration := range map[string]project.Package{
 		"Pulumi plugin":          {Scheme: "pulumi", Address: "widget"},
-		"OpenAPI package":        {Scheme: "openapi", Address: "./api.json"},
+		"cannot read the file":   {Scheme: "openapi", Address: "./api.json"},
 		"cannot find the plugin": {Scheme: "path", Address: "./net"},
 		"Git repositories":       {Scheme: "pulumi", Address: "example.com/acme/widget"},
 		"not a provider address": {Scheme: "terraform", Address: "a/b/c/d"},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corbel-iac/corbel/internal/lockfile"
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/providers/bridged"
@@ -22,7 +23,7 @@ func (c *Catalog) declarationOf(name, recorded string) (project.Package, bool) {
 }
 
 // sourceOf decides what kind of implementation serves a request. The pin is of any source.
-func (c *Catalog) sourceOf(found *resolution, pinned string) (source, error) {
+func (c *Catalog) sourceOf(found *resolution, pin lockfile.Pin) (source, error) {
 	request := found.request
 	if isDynamic(request.Name) {
 		return dynamicSource{c, request.Name}, nil
@@ -40,7 +41,7 @@ func (c *Catalog) sourceOf(found *resolution, pinned string) (source, error) {
 		}
 		declaration, found.asked = generatedFor, generatedFor.Version
 	case !declared:
-		declaration = c.impliedDeclaration(found, pinned)
+		declaration = c.impliedDeclaration(found, pin.Source)
 	}
 	switch declaration.Scheme {
 	case project.SchemePulumi:
@@ -55,7 +56,7 @@ func (c *Catalog) sourceOf(found *resolution, pinned string) (source, error) {
 		}
 		return c.terraformSource(declaration)
 	case project.SchemeOpenAPI:
-		return nil, problemf("it is an OpenAPI package, which this version of Corbel cannot run")
+		return c.openAPISource(found, declaration, pin)
 	}
 	return nil, problemf("this stack's resources were made by %s, which this version of Corbel cannot run", request.Recorded.Source)
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/lockfile"
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/providers/openapi/cache"
 	"github.com/corbel-iac/corbel/internal/providers/shared"
 	"github.com/corbel-iac/corbel/internal/providers/terraform"
 )
@@ -18,6 +20,7 @@ type Common struct {
 	pool    shared.Pool
 	digests readings[string]
 	locks   readings[lockfile.File]
+	models  sync.Map // of *heldModel, by path
 }
 
 // Close ends the providers that no run is using, and has the others end with their runs.
@@ -43,6 +46,34 @@ func (c *Common) lockFile(dir string) (lockfile.File, error) {
 		return lockfile.Read(dir)
 	}
 	return c.locks.of(filepath.Join(dir, lockfile.Name), func() (lockfile.File, error) { return lockfile.Read(dir) })
+}
+
+type heldModel struct {
+	turn  chan struct{}
+	key   string
+	model *cache.Model
+}
+
+// model has runs take turns at a stored model, so that only one of them infers it. Each is given
+// the last one's result, if that had the same key.
+func (c *Common) model(ctx context.Context, path, key string, obtain func(held *cache.Model) (*cache.Model, error)) (*cache.Model, error) {
+	if c == nil {
+		return obtain(nil)
+	}
+	stored, _ := c.models.LoadOrStore(path, &heldModel{turn: make(chan struct{}, 1)})
+	held := stored.(*heldModel)
+	select {
+	case held.turn <- struct{}{}:
+		defer func() { <-held.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if held.key != key {
+		held.key, held.model = key, nil
+	}
+	var err error
+	held.model, err = obtain(held.model)
+	return held.model, err
 }
 
 // readings remembers what was made of each file. Those who ask at once wait for one reading.

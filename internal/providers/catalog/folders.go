@@ -199,6 +199,9 @@ func (c *Catalog) inherit(manifest *project.Manifest) {
 				declaration.Address = "./" + filepath.ToSlash(relative)
 			}
 		}
+		if declaration.Overlay != "" && !filepath.IsAbs(declaration.Overlay) {
+			declaration.Overlay = project.Relative(filepath.Join(manifest.Dir, declaration.Overlay), c.options.ProjectDir)
+		}
 		c.sourcesMu.Lock()
 		_, taken := c.inherited[name]
 		if !taken {

@@ -62,6 +62,10 @@ func (c *Catalog) pin(ctx context.Context, found *resolution) error {
 }
 
 func (r *resolution) mergeInto(pin lockfile.Pin) (merged lockfile.Pin, ok bool) {
+	if r.documents != nil {
+		undisturbed := pin.Documents == nil || maps.Equal(pin.Documents, r.pinned.Documents) || maps.Equal(pin.Documents, r.documents)
+		return lockfile.Pin{Source: r.implementation.Source, Documents: r.documents, Overlay: r.overlay}, undisturbed
+	}
 	if pin.Source != r.implementation.Source {
 		pin = lockfile.Pin{Source: r.implementation.Source}
 	}

@@ -24,7 +24,7 @@ const KindPulumi = "resource"
 type Installed struct {
 	// Name is the package's name in the result of Install, and otherwise the provider's type.
 	Name string `json:"name"`
-	// Kind is "terraform" or KindPulumi.
+	// Kind is "terraform", "openapi" or KindPulumi.
 	Kind string `json:"kind"`
 	// Source is as in providers.Implementation. It is empty for a Terraform provider listed from PATH.
 	Source  string `json:"source,omitempty"`

@@ -11,6 +11,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/providers/builtin"
+	"github.com/corbel-iac/corbel/internal/providers/openapi/cache"
 )
 
 // policy says how far a pinned version binds.
@@ -55,6 +56,10 @@ type resolution struct {
 	installed      Installed
 	// hashes is what is known of the release. It is nil for a source that is pinned by name alone.
 	hashes lockfile.Release
+	// documents, overlay and model are an OpenAPI package's.
+	documents map[string]string
+	overlay   string
+	model     *cache.Model
 	// manifest is set for a package that runs from source, and whose dependencies Corbel may install.
 	manifest *project.Manifest
 	open     func() (providers.Package, error)
@@ -77,7 +82,7 @@ func (c *Catalog) resolve(ctx context.Context, found *resolution) error {
 	}
 	request := found.request
 	pin, recorded := file[request.Name], request.Recorded.Source
-	from, err := c.sourceOf(found, pin.Source)
+	from, err := c.sourceOf(found, pin)
 	if err != nil {
 		return found.located(err)
 	}
