@@ -39,6 +39,8 @@ func messageIn(v value.Value) string {
 	}
 	if v.Kind() == value.KindString {
 		return v.Text()
+	} else if v.Len() == 0 {
+		return ""
 	}
 	for _, item := range v.Items() {
 		add(messageIn(item))
