@@ -105,28 +105,19 @@ func nameFields(fields []*api.Field) {
 	}
 }
 
-// markHiddenSecrets makes a field secret if it holds a secret that has no field of an Object to
-// mark it: an item of a list, or part of a union of several kinds.
+// markHiddenSecrets makes a field secret if it holds a secret that no field of an Object marks: an
+// item of a list, or part of a union of several kinds.
 func (s *shapes) markHiddenSecrets() {
-	isSecret := func(f *api.Field) bool { return f.Secret || f.WriteOnly }
-	hides := map[*api.Shape]bool{}
-	var look func(shape *api.Shape, depth int) bool
-	look = func(shape *api.Shape, depth int) bool {
-		if shape == nil || shape.Kind == schema.Object || depth > maxDepth {
-			return false
-		} else if known, seen := hides[shape]; seen {
-			return known
-		}
-		hides[shape] = false
-		hides[shape] = shape.Format == "password" || look(shape.Elem, depth+1) ||
-			slices.ContainsFunc(slices.Concat(shape.OneOf, shape.AnyOf), func(variant *api.Shape) bool {
-				return slices.ContainsFunc(variant.Fields, isSecret) || look(variant, depth+1)
-			})
-		return hides[shape]
-	}
+	holders := s.spread(func(d *draft) bool {
+		return d.Format == "password" || slices.ContainsFunc(d.Fields, func(f *api.Field) bool { return f.Secret || f.WriteOnly })
+	})
 	for _, d := range s.drafts {
 		for _, field := range d.Fields {
-			field.Secret = field.Secret || look(field.Shape, 0)
+			inner := field.Shape
+			for depth := 0; inner != nil && inner.Elem != nil && depth < maxDepth; depth++ {
+				inner = inner.Elem
+			}
+			field.Secret = field.Secret || holders[s.byShape[inner]] != nil && inner.Kind != schema.Object
 		}
 	}
 }

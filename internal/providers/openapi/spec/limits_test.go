@@ -80,7 +80,7 @@ func mutated(random *rand.Rand, document value.Value) value.Value {
 	keys := []string{"$ref", "allOf", "oneOf", "anyOf", "items", "properties", "discriminator", "schema", "type", "enum", "additionalProperties"}
 	return document.Transform(func(v value.Value) value.Value {
 		other := parts[random.IntN(len(parts))]
-		switch random.IntN(len(parts)) {
+		switch random.IntN(2 * len(parts)) {
 		case 0:
 			return value.Null()
 		case 1:
@@ -100,10 +100,14 @@ func mutated(random *rand.Rand, document value.Value) value.Value {
 }
 
 func TestMutatedSpecificationsLoadOrAreRefused(t *testing.T) {
+	seeds := 1000
+	if testing.Short() {
+		seeds = 60
+	}
 	for _, name := range []string{"shop", "azure", "google"} {
 		tree, _ := yamldoc.Parse(name, []byte(sample(t, name)))
 		document, usable := tree.Value(), 0
-		for seed := range uint64(200) {
+		for seed := range uint64(seeds) {
 			t.Run("", func(t *testing.T) {
 				text := mutated(rand.New(rand.NewPCG(seed, 1)), document).String()
 				loaded, err := files{"/api.json": text}.load("/api.json")
@@ -123,7 +127,7 @@ func TestMutatedSpecificationsLoadOrAreRefused(t *testing.T) {
 				}
 			})
 		}
-		if usable < 100 {
+		if usable < seeds/3 {
 			t.Errorf("%s: only %d operations were usable, so the mutations test little", name, usable)
 		}
 	}

@@ -3,7 +3,6 @@ package spec
 import (
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/api"
@@ -119,19 +118,29 @@ func (s *shapes) complete() {
 	}
 	if going() {
 		s.markHiddenSecrets()
-		s.spreadProblems()
+		for d, source := range s.spread(func(d *draft) bool { return d.problem != nil }) {
+			d.problem = source.problem
+		}
 	}
 }
 
-func (s *shapes) spreadProblems() {
-	broken := slices.DeleteFunc(slices.Clone(s.drafts), func(d *draft) bool { return d.problem == nil })
-	for i := 0; i < len(broken); i++ {
-		for _, user := range broken[i].users {
-			if user.problem == nil {
-				user.problem, broken = broken[i].problem, append(broken, user)
+// spread maps each draft that is a source, or leads to one, to the nearest.
+func (s *shapes) spread(isSource func(*draft) bool) map[*draft]*draft {
+	nearest := map[*draft]*draft{}
+	var queue []*draft
+	for _, d := range s.drafts {
+		if isSource(d) {
+			nearest[d], queue = d, append(queue, d)
+		}
+	}
+	for i := 0; i < len(queue); i++ {
+		for _, user := range queue[i].users {
+			if nearest[user] == nil {
+				nearest[user], queue = nearest[queue[i]], append(queue, user)
 			}
 		}
 	}
+	return nearest
 }
 
 // problemOf is the fault of a schema that the operation leads to, if there is one.

@@ -120,6 +120,8 @@ func TestSchemas(t *testing.T) {
 		`A: {items: {@A'}}`:                                                        `A=list<^A>`,
 		`A: {type: number, maximum: 1e999999, description: a, description: again}`: `A=number`,
 
+		`A: {properties: {u: {oneOf: [{type: string}, properties: {a: {properties: {b: {writeOnly: true}}}}]}}}`:                        `A=object{u: any oneOf 2 secret}`,
+		`A: {properties: {l: {items: {properties: {b: {writeOnly: true}}}}}}`:                                                           `A=object{l: list<object{b: any writeOnly}>}`,
 		`A: {oneOf: [properties: {p: {properties: {x: {}}, required: [x]}}, properties: {p: {properties: {y: {}}}}]}`:                   `A=object{p: object{x: any, y: any} anyOf 2} oneOf 2`,
 		`A: {oneOf: [{@B'}, {@C'}]}, B: {allOf: [{@A'}], properties: {b: {}}, required: [b]}, C: {allOf: [{@A'}], properties: {c: {}}}`: `A=object{b: any, c: any} oneOf 2`,
 	} {
