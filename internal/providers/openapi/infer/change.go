@@ -27,6 +27,8 @@ func (b *builder) changeOf(in *model.Input) (model.Change, string) {
 		return model.Replaces, field.Immutable
 	case b.dialect == api.Azure && azureFixes(b.get.Path, field):
 		return model.Replaces, "Azure fixes it when the object is created"
+	case b.dialect == api.Azure && slices.Equal(field.path, []string{"location"}):
+		return model.Unconfirmed, "Azure does not move an object to another location"
 	case in.Param != "" && b.get.Param(in.Param) != nil:
 		return model.Unconfirmed, fmt.Sprintf("%s finds the object by it", b.get)
 	case b.update == nil && (in.Param == "" || param != nil):

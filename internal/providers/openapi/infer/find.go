@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/providers/openapi/api"
+	"github.com/corbel-iac/corbel/internal/providers/openapi/model"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/overlay"
 	"github.com/corbel-iac/corbel/internal/schema"
 )
@@ -118,8 +119,9 @@ func (d *draft) isMadeBy(post *api.Operation) bool {
 	}
 	trial := *d
 	trial.creates = []*api.Operation{post}
-	_, err := trial.build()
-	return err == nil
+	b, err := trial.build()
+	// One that takes only an address adds an existing object to a group, and does not own it.
+	return err == nil && slices.ContainsFunc(b.Inputs, func(in *model.Input) bool { return in.CreateAt != nil && in.ReadAt != nil && !b.isKey(in) })
 }
 
 // placeCreate gives a POST to the one draft of its noun that it makes.

@@ -21,6 +21,8 @@ type inference struct {
 	drafts     []*draft
 	// reasons say why operations are not used, where there is more to say than usual.
 	reasons map[*api.Operation]string
+	// unfixed is a shape with no field Immutable.
+	unfixed func(*api.Shape) *api.Shape
 	// problems are the overlay's.
 	problems diag.List
 }
@@ -32,6 +34,7 @@ func Package(name string, from *api.API, corrections *overlay.Overlay) (*model.P
 	pkg := &model.Package{Header: model.Header{Name: name, Service: from.Service}}
 	pkg.BaseURL, pkg.Dialect = cmp.Or(corrections.BaseURL, from.BaseURL), *cmp.Or(corrections.Dialect, &from.Dialect)
 	n := &inference{dialect: pkg.Dialect, operations: prepare(from.Operations), routes: map[string]route{}, reasons: map[*api.Operation]string{}}
+	n.unfixed = copier(func(field *api.Field) { field.Immutable = "" })
 	n.findDrafts()
 	n.nameDrafts()
 	n.correctDrafts(corrections.Resources)
@@ -84,6 +87,10 @@ func (n *inference) resourceOf(d *draft) *model.Resource {
 	c.correctReading()
 	for _, in := range b.Inputs {
 		in.Change, in.Why = b.changeOf(in)
+		// Azure marks what is fixed in a part of an object, which can be removed and added again.
+		if n.dialect == api.Azure {
+			in.Shape = n.unfixed(in.Shape)
+		}
 	}
 	c.correctProperties()
 	b.withholdFixed()
@@ -112,7 +119,7 @@ func (n *inference) account(pkg *model.Package) {
 	}
 	for _, d := range n.drafts {
 		for _, op := range d.operations() {
-			if d.problem != "" && (op != d.get || len(d.creates) > 0) {
+			if d.problem != "" && (len(d.creates) > 0 || (op != d.get && !isList(d.get.Result) && (op.Method != http.MethodPut || op.Body != nil))) {
 				n.reasons[op] = d.problem
 			}
 		}
@@ -138,12 +145,14 @@ func (n *inference) usualReason(op *api.Operation) string {
 		return "it is deprecated"
 	case n.routes[at][op.Method] != op:
 		return "it repeats " + n.routes[at][op.Method].String()
-	case op.Method == http.MethodPost && n.routes[at+"/{}"] != nil && n.routes[at+"/{}"][http.MethodGet] == nil:
+	case op.Method == http.MethodPost && n.routes[at+"/{}"][http.MethodDelete] != nil && n.routes[at+"/{}"][http.MethodGet] == nil:
 		return "no GET reads one of the objects that it creates"
 	case op.Method == http.MethodPost:
 		return "it is an action, or no path is known to read what it creates"
 	case n.routes[at][http.MethodGet] == nil:
 		return "its path has no GET"
+	case op.Method == http.MethodPut && op.Body == nil:
+		return "it takes no body, so it is an action or a link between objects"
 	}
 	return "it is not part of an object's create, read, update or delete"
 }

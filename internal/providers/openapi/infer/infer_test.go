@@ -76,6 +76,7 @@ func TestUnsureIsLeftOut(t *testing.T) {
 		"give the {token}":      append(item("/keys/{token}", nil, object("Key", "token")), op("POST /keys", nil, nil)),
 		"is not an object":      append(item("/widgets/{id}", nil, widget), op("POST /widgets", listOf(widget), nil)),
 		"no path is known":      append(item("/shops/{id}/widgets/{name}", nil, widget), create),
+		"it is an action":       append(item("/widgets/{id}", nil, widget), op("POST /shelves/{shelf}/widgets", object("", "id"), widget)),
 		"could be at":           slices.Concat(item("/a/widgets/{id}", nil, widget), item("/b/widgets/{id}", nil, widget), []*api.Operation{create}),
 	} {
 		if pkg := mustInfer(t, api.Plain, "", ops); len(pkg.Resources) > 0 || !strings.Contains(fmt.Sprint(pkg.Omitted), reason) {
@@ -101,10 +102,15 @@ func TestAzure(t *testing.T) {
 	properties := field("properties", object("Properties", "tier isHnsEnabled type provisioningState"))
 	properties.Flatten = true
 	account := object("Account", "id name^ type^ location! tags", properties)
+	account.Fields = append(account.Fields, field("encryption", object("", "keyType")))
+	account.Field("encryption").Shape.Fields[0].Immutable = "x-ms-mutability has no update"
 	path := "/groups/{group}/providers/Microsoft.Storage/storageAccounts/{accountName}"
 	pkg := mustInfer(t, api.Azure, "", append(item(path, object("Tags", "tags"), account), op("PUT "+path, account, account)))
-	expect(t, summary(pkg), "Account {group} {accountName} group!/ accountName!/ location!/ tags tier isHnsEnabled/ type")
+	expect(t, summary(pkg), "Account {group} {accountName} group!/ accountName!/ location!/ tags encryption tier isHnsEnabled/ type")
 	expect(t, fmt.Sprint(pkg.Resources[0].Update.Method, pkg.Resources[0].Input("location").UpdateAt, pkg.Resources[0].Input("type").ReadAt), "PUT[location] [properties type]")
+	expect(t, pkg.Resources[0].Input("encryption").Shape.Fields[0].Immutable, "")
+	expect(t, summary(mustInfer(t, api.Azure, "", append(item("/disks/{name}", nil, account), op("PUT /disks/{name}", account, account)))),
+		"Account {name} name!/ location!? tags encryption tier isHnsEnabled type")
 }
 
 func TestPaging(t *testing.T) {

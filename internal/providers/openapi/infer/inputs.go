@@ -116,6 +116,8 @@ func (d *draft) paramInput(op *api.Operation, param *api.Param, taken names) *mo
 		qualified = api.CamelCase(nounOf(op, param) + " " + param.Name)
 		if d.isFlat(op, param) {
 			name = flatName(nounOf(op, param))
+		} else if d.dialect == api.Google && name == "projectId" {
+			name = "project"
 		} else if isGeneric(name) && !isLeaf(op, param) {
 			name = qualified
 		}

@@ -87,6 +87,7 @@ func foremost(group []claimant) *claimant {
 
 // qualified are longer names, best first, from the segments that not all of a group have.
 func (c claimant) qualified(group []claimant) (choices []string) {
+	const shortestName = 3 // segments such as /o and /acl say too little
 	own, qualifier := literals(c.op.Path), ""
 	for i, segment := range slices.Backward(own) {
 		others := 0
@@ -98,7 +99,7 @@ func (c claimant) qualified(group []claimant) (choices []string) {
 		word := pascal(singular(segment))
 		switch isLast := i == len(own)-1; {
 		case others > 0 && others == len(group)-1, unicode.IsDigit(rune(word[0])):
-		case isLast && others == 0 && len(word) > len(c.noun) && c.verb == "":
+		case isLast && others == 0 && len(word) > shortestName && c.verb == "":
 			choices = append(choices, word)
 		case !isLast || !strings.Contains(folded(c.noun), folded(word)[:len(folded(word))-1]):
 			qualifier = word + qualifier

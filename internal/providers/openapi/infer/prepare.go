@@ -9,30 +9,34 @@ import (
 
 // prepare copies the operations, with obvious secrets marked.
 func prepare(operations []*api.Operation) []*api.Operation {
-	prepared, copies := make([]*api.Operation, len(operations)), shapeCopies{nil: nil}
+	prepared, marked := make([]*api.Operation, len(operations)), copier(func(field *api.Field) {
+		field.Secret = field.Secret || looksSecret(field.Wire, field.Shape)
+	})
 	for i, original := range operations {
 		op := *original
-		op.Body, op.Result = copies.of(op.Body), copies.of(op.Result)
+		op.Body, op.Result = marked(op.Body), marked(op.Result)
 		prepared[i] = &op
 	}
 	return prepared
 }
 
-type shapeCopies map[*api.Shape]*api.Shape
-
-func (c shapeCopies) of(original *api.Shape) *api.Shape {
-	if known, found := c[original]; found {
-		return known
+// copier gives a function that copies a shape, with a change to each field at any depth. Copies share what their originals do.
+func copier(change func(*api.Field)) (copyOf func(*api.Shape) *api.Shape) {
+	copies := map[*api.Shape]*api.Shape{nil: nil}
+	return func(original *api.Shape) *api.Shape {
+		if known, found := copies[original]; found {
+			return known
+		}
+		shape := *original
+		copies[original] = &shape
+		shape.Elem, shape.Fields = copyOf(shape.Elem), slices.Clone(shape.Fields)
+		for i, shared := range shape.Fields {
+			field := *shared
+			change(&field)
+			field.Shape, shape.Fields[i] = copyOf(field.Shape), &field
+		}
+		return &shape
 	}
-	shape := *original
-	c[original] = &shape
-	shape.Elem, shape.Fields = c.of(shape.Elem), slices.Clone(shape.Fields)
-	for i, shared := range shape.Fields {
-		field := *shared
-		field.Shape, field.Secret = c.of(field.Shape), field.Secret || looksSecret(field.Wire, field.Shape)
-		shape.Fields[i] = &field
-	}
-	return &shape
 }
 
 func looksSecret(name string, shape *api.Shape) bool {

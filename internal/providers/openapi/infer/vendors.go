@@ -80,18 +80,18 @@ func (b *builder) isManaged(field leaf) bool {
 	case field.Required:
 		return false
 	case b.dialect == api.Google:
-		return slices.Contains([]string{"etag", "fingerprint", "selfLink"}, path)
+		return slices.Contains([]string{"etag", "fingerprint", "selfLink"}, path) || (path == "kind" && field.Shape != nil && !field.Shape.Default.IsNull())
 	}
 	return b.dialect == api.Azure && slices.Contains([]string{"id", "name", "etag", "properties.provisioningState", "properties.resourceGuid"}, path)
 }
 
 // azureFixes reports whether Azure is known to refuse a change that its specifications do not mark.
 func azureFixes(path string, field leaf) bool {
-	name := strings.Join(field.path, ".")
 	_, kind, _ := strings.Cut(outline(path), "/providers/")
-	return name == "location" || slices.Contains(map[string][]string{
-		"microsoft.storage/storageaccounts/{}":   {"properties.isHnsEnabled"},
-		"microsoft.network/publicipaddresses/{}": {"properties.publicIPAddressVersion", "properties.publicIPPrefix"},
+	return slices.Contains(map[string][]string{
+		"microsoft.storage/storageaccounts/{}":   {"location", "properties.isHnsEnabled"},
+		"microsoft.network/virtualnetworks/{}":   {"location"},
+		"microsoft.network/publicipaddresses/{}": {"location", "properties.publicIPAddressVersion", "properties.publicIPPrefix"},
 		"microsoft.network/privateendpoints/{}":  {"properties.subnet"},
-	}[kind], name)
+	}[kind], strings.Join(field.path, "."))
 }
