@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/urn"
@@ -18,7 +19,8 @@ import (
 // that the provider's config names. The inputs zone, name and on force a replacement; name is
 // unique; and `in` holds the ID of an object that takes this one with it. Outputs repeat the
 // inputs, and echo repeats say inside a longer text. A create with upsert makes or overwrites
-// the object with that ID. With sensitive, the provider marks say as a secret.
+// the object with that ID. With sensitive, the provider marks say as a secret. A change to license
+// is unconfirmed.
 type cloud struct {
 	mu      sync.Mutex
 	traits  providers.Traits
@@ -37,6 +39,8 @@ type cloud struct {
 	configuredAs []string
 	// check may refuse a plan.
 	check func(providers.PlanRequest) error
+	// notes are what each change notes of its progress, and reminded is the progress that has come back.
+	notes, reminded []string
 }
 
 type thing struct {
@@ -164,6 +168,9 @@ func (p *cloudProvider) Plan(_ context.Context, request providers.PlanRequest) (
 	if was, now := prior.Outputs.Get("volume"), request.Inputs.Get("volume"); !was.IsNull() && now.Text() < was.Text() { // it only grows
 		proposal.Replace = append(proposal.Replace, value.KeyPath("volume"))
 	}
+	for _, path := range value.ChangedAt(prior.Outputs, request.Inputs, value.KeyPath("license")) {
+		proposal.Unconfirmed = append(proposal.Unconfirmed, diag.Diagnostic{Path: path, Message: "it may take a new object"})
+	}
 	return proposal, nil
 }
 
@@ -178,6 +185,9 @@ func (p *cloudProvider) Apply(_ context.Context, request providers.ApplyRequest)
 	defer end()
 	if err != nil {
 		return nil, err
+	}
+	for _, note := range p.notes {
+		_ = request.Note([]byte(note))
 	}
 	object, err := p.change(request)
 	if err == nil && p.after != nil {
@@ -244,7 +254,25 @@ func (p *cloudProvider) find(verb string, u urn.URN, typ, id string) (*providers
 }
 
 func (p *cloudProvider) Read(_ context.Context, request providers.ReadRequest) (*providers.Object, error) {
+	p.remind(request.Progress)
 	return p.find("read", request.URN, request.Prior.Type, request.Prior.ID.Text())
+}
+
+func (c *cloud) remind(progress []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if progress != nil {
+		c.reminded = append(c.reminded, string(progress))
+	}
+}
+
+// Investigate can tell only of a create that has noted its progress.
+func (p *cloudProvider) Investigate(_ context.Context, inquiry providers.Inquiry) (providers.Finding, error) {
+	if p.remind(inquiry.Progress); inquiry.Progress == nil {
+		return providers.Finding{}, nil
+	}
+	object := objectOf(inquiry.Type, value.String(p.idOf(inquiry.URN.Name())), inquiry.Inputs)
+	return providers.Finding{Object: &object, Made: true}, nil
 }
 
 // Import also takes an ID without its "things/".

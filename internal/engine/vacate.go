@@ -219,7 +219,7 @@ func (r *run) proposeOutOfTurn(record, next *state.Record) (t *task, proposal *p
 	}
 	if proposal, err = t.propose(record, nil); isInterruption(err) {
 		return t, nil, err
-	} else if err != nil || len(plan.ReplacePaths(record, proposal, t.replacesOn(record))) > 0 {
+	} else if err != nil || len(proposal.Unconfirmed)+len(plan.ReplacePaths(record, proposal, t.replacesOn(record))) > 0 {
 		return t, nil, nil
 	}
 	return t, proposal, nil

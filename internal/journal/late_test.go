@@ -21,6 +21,24 @@ func withID(r *record, id string) *record {
 
 func keyed(key state.Key, r *record) *record { return st.With(r, func(r *record) { r.Key = key }) }
 
+func TestAnUnsavedNoteEndsNoDoubt(t *testing.T) {
+	a := st.Resource(3, "a")
+	intent := st.Begin("op", state.Creating, a)
+	noted := st.End("op", st.Begin("op", state.Creating, st.With(a, func(r *record) { r.Native.Private = []byte("polling") })))
+	for name, test := range map[string]struct{ saved, late, want entries }{
+		"by itself":                   {nil, entries{noted}, entries{st.Base(), intent}},
+		"before the result":           {nil, entries{noted, noted, st.End("op", st.Put(a))}, entries{st.Base(a)}},
+		"a saved one, and the result": {entries{noted}, entries{st.End("op", st.Put(a))}, entries{st.Base(a)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t)
+			b.must(b.finishLate(b.fenced(append(entries{st.Base(), intent}, test.saved...)), test.late...))
+			_, current := b.open()
+			st.Same(t, current, st.Fold(t, test.want...))
+		})
+	}
+}
+
 func TestLateResults(t *testing.T) {
 	a, b, c := st.Resource(3, "a"), st.Resource(4, "b", "a"), st.Resource(5, "c")
 	a2, z := withID(a, "a2"), st.Resource(3, "z")
