@@ -1,0 +1,163 @@
+package openapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/providers/openapi/model"
+	"github.com/corbel-iac/corbel/internal/providers/openapi/transport"
+	"github.com/corbel-iac/corbel/internal/schema"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+func hasStatus(err error, statuses ...int) bool {
+	failure, is := errors.AsType[*transport.StatusError](err)
+	return is && slices.Contains(statuses, failure.Status)
+}
+
+func isGone(err error) bool { return hasStatus(err, http.StatusNotFound, http.StatusGone) }
+
+// get reads an object. Its error is isGone if there is none.
+func (k *kind) get(ctx context.Context, address []string, inputs value.Value) (*transport.Response, error) {
+	response, err := k.client.Do(ctx, k.request(k.Get, address, inputs))
+	if err == nil && response.Body.Kind() != value.KindMap {
+		return nil, fmt.Errorf("%s returned no object", k.Get)
+	}
+	return response, err
+}
+
+// lag is how long a new object may take to show.
+const lag = time.Minute
+
+// getNew reads an object that has just been made.
+func (k *kind) getNew(ctx context.Context, address []string, inputs value.Value) (*transport.Response, error) {
+	for pause, end := 50*time.Millisecond, time.Now().Add(lag); ; pause = min(2*pause, 5*time.Second) {
+		response, err := k.get(ctx, address, inputs)
+		if !isGone(err) || time.Now().After(end) {
+			return response, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// doubtGone is the error, if any, for believing a 404: many servers also give that to hide what
+// a caller may not see.
+func (k *kind) doubtGone(m memory, answer error) error {
+	why := "it was last seen with other credentials or at another baseUrl"
+	if m.Seen == nil {
+		why = "no read has found it yet"
+	} else if m.Identity == k.client.Identity() {
+		return nil
+	}
+	return maybeGone{diag.Diagnostic{
+		Message: fmt.Sprintf("%v; %s, so it may be hidden and not gone", answer, why),
+		Hint:    "Check that the credentials reach it. If it is really gone, run `corbel refresh --accept-missing`.",
+	}}
+}
+
+// maybeGone is providers.ErrMaybeGone in other words.
+type maybeGone struct{ diag.Diagnostic }
+
+func (maybeGone) Is(target error) bool { return target == providers.ErrMaybeGone }
+func (e maybeGone) Unwrap() error      { return e.Diagnostic }
+
+func (p *provider) Read(ctx context.Context, request providers.ReadRequest) (*providers.Object, error) {
+	k, err := p.reachable(request.Prior.Type)
+	if err != nil {
+		return nil, err
+	}
+	m, err := k.recall(request.Prior)
+	if err != nil {
+		return nil, err
+	}
+	if m.Address, err = k.resume(ctx, request, m.Address); err != nil {
+		return nil, err
+	}
+	ctx, cancel := providers.Bound(ctx, "read", request.Timeouts.Read, 0)
+	defer cancel()
+	recorded := request.Prior.Inputs
+	response, err := k.get(ctx, m.Address, recorded)
+	if isGone(err) {
+		return nil, k.doubtGone(m, err)
+	} else if err != nil {
+		return nil, err
+	}
+	inputs, seen := recorded, parsed(m.Seen)
+	for _, in := range k.Inputs {
+		was := recorded.Get(in.Name)
+		if was.IsNull() || !isReadable(in) || m.Seen == nil || slices.Contains(m.Unsent, in.Name) {
+			continue
+		}
+		switch now := seenAs(in.Shape, was, held(in, response.Body)); {
+		case same(in.Shape, now, seenAs(in.Shape, was, held(in, seen))):
+		case now.IsNull():
+			inputs = inputs.Without(in.Name)
+		default:
+			inputs = inputs.With(in.Name, now)
+		}
+	}
+	object := k.seen(m, inputs, response.Body)
+	object.Before, object.After, object.Shape = recorded, inputs, k.described.Inputs
+	return object, nil
+}
+
+func (p *provider) Import(ctx context.Context, request providers.ImportRequest) (*providers.Object, error) {
+	k, err := p.reachable(request.Type)
+	if err != nil {
+		return nil, err
+	}
+	address, err := parseID(k.Get, request.ID.Text())
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := providers.Bound(ctx, "read", request.Timeouts.Read, 0)
+	defer cancel()
+	response, err := k.get(ctx, address, request.Hints)
+	if isGone(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	inputs := k.inputsOf(address, response.Body)
+	// The server's own spelling, so that one object has one ID.
+	if respelt := k.addressOf(value.Null(), response.Body, address); slices.EqualFunc(respelt, address, strings.EqualFold) {
+		address = respelt
+	}
+	m := memory{Address: address, Imported: !request.Made, Adopting: !request.Made}
+	if request.Made {
+		inputs, m.Unsent = request.Hints, k.followUp(request.Hints)
+	}
+	return k.seen(m, inputs, response.Body), nil
+}
+
+// inputsOf are the inputs that would declare an object.
+func (k *kind) inputsOf(address []string, live value.Value) value.Value {
+	inputs := value.Map()
+	for _, in := range k.Inputs {
+		if found := asInput(in.Shape, held(in, live)); isReadable(in) && in.Deprecated == "" && !found.IsNull() && (in.Required || !isEmpty(found)) {
+			inputs = inputs.With(in.Name, found)
+		}
+	}
+	for i, key := range k.Keys {
+		at := slices.IndexFunc(key.Sources, func(source model.KeySource) bool { return source.Input != "" && source.Segment == 0 })
+		if at < 0 {
+			continue
+		}
+		if in := k.Input(key.Sources[at].Input); in.Param != "" && (in.Required || len(k.Creates) == 1) {
+			typed, _ := schema.Conform(k.described.Inputs.Property(in.Name).Type, value.String(address[i]))
+			inputs = inputs.With(in.Name, typed)
+		}
+	}
+	return inputs
+}

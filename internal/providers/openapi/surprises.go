@@ -1,0 +1,42 @@
+package openapi
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/urn"
+	"github.com/corbel-iac/corbel/internal/value"
+)
+
+// warnOfSurprises says where an update that succeeded did other than it was asked. It puts nothing
+// back: a server may clear one field on purpose when another changes.
+func (k *kind) warnOfSurprises(resource urn.URN, change *edit, inputs, before, after value.Value) {
+	var cleared, ignored []string
+	for _, in := range k.Inputs {
+		if in.UpdateAt == nil || in.ReadAt == nil {
+			continue
+		}
+		given, now, changed := inputs.Get(in.Name), held(in, after), slices.Contains(change.changed, in.Name)
+		if !changed && given.IsNull() && !isEmpty(held(in, before)) && isEmpty(now) {
+			cleared = append(cleared, in.Name)
+		} else if changed && given.Kind() == value.KindBool && now.Kind() == value.KindBool && given.Bool() != now.Bool() { // which is no respelling
+			ignored = append(ignored, in.Name)
+		}
+	}
+	if len(cleared) > 0 && !k.isWhole() && k.Mask == nil {
+		k.options.Log(diag.Diagnostic{
+			Severity: diag.Warning, URN: resource,
+			Message: fmt.Sprintf("the update has also emptied %s, which the program does not set", strings.Join(cleared, ", ")),
+			Hint:    "If the API clears what a PATCH leaves out, give the type `resend: true` in the package's overlay.",
+		})
+	}
+	if len(ignored) > 0 {
+		k.options.Log(diag.Diagnostic{
+			Severity: diag.Warning, URN: resource,
+			Message: fmt.Sprintf("the API accepted the update, and does not have %s as the program does", strings.Join(ignored, ", ")),
+			Hint:    "Some APIs take a setting only together with another.",
+		})
+	}
+}
