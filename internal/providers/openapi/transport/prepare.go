@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -35,6 +36,11 @@ func (c *Client) prepare(request Request) (call, error) {
 	prepared := call{method: operation.Method, header: http.Header{}, result: operation.Result}
 	if request.Body.ContainsUnknown() || value.MapOf(request.Params).ContainsUnknown() {
 		return prepared, fmt.Errorf("%s: a value is not known yet", operation)
+	}
+	for node := range request.Body.Nodes() {
+		if !utf8.ValidString(node.Text()) {
+			return prepared, fmt.Errorf("%s: a string is not UTF-8, which JSON cannot carry: encode it, as with base64", operation)
+		}
 	}
 	// A server may quote them, and what is cut short afterwards cannot be masked later.
 	c.secrets.Add(request.Body, value.MapOf(request.Params))
