@@ -178,6 +178,14 @@ func (d *describer) typeOf(t *schema.Type, name string) *Type {
 // longestName keeps the names of deeply nested types readable, and within file systems' limits.
 const longestName = 80
 
+// shortened drops whole words from the middle of a name that is too long.
+func shortened(name string) string {
+	for words := Words(name); len(name) > longestName && len(words) > 2; name = Pascal(strings.Join(words, " ")) {
+		words = slices.Delete(words, len(words)/2, len(words)/2+1)
+	}
+	return name[:min(len(name), longestName)]
+}
+
 // namedDepth is how deep an object keeps a name of its own beside another of its shape.
 const namedDepth = 2
 
@@ -186,9 +194,7 @@ func (d *describer) object(t *schema.Type, name string) *Object {
 		d.recurs[known] = true
 		return known
 	}
-	if name = cmp.Or(t.Name, name); len(name) > longestName {
-		name = name[:longestName/2] + Pascal(name[len(name)-longestName/2:])
-	}
+	name = shortened(cmp.Or(t.Name, name))
 	o, around := &Object{}, d.open
 	d.seen[t], d.open = o, nil
 	d.depth++

@@ -440,29 +440,29 @@ type S3BucketReplicationConfigurationRulesFilter struct {
 	Tags   map[string]string `corbel:"tags,optional"`
 }
 
-// S3BucketReplicationConfigurationRulesSouESelectionCriteriaSseKmsEncryptedObjectsArgs is a nested
-// input. A nil field is left out.
-type S3BucketReplicationConfigurationRulesSouESelectionCriteriaSseKmsEncryptedObjectsArgs struct {
+// S3BucketReplicationConfigurationRulesSourceCriteriaSseKmsEncryptedObjectsArgs is a nested input. A
+// nil field is left out.
+type S3BucketReplicationConfigurationRulesSourceCriteriaSseKmsEncryptedObjectsArgs struct {
 	// Required.
 	Enabled sdk.Input[bool] `corbel:"enabled"`
 }
 
-// S3BucketReplicationConfigurationRulesSouESelectionCriteriaSseKmsEncryptedObjects is a nested output.
-// What the provider leaves out is zero.
-type S3BucketReplicationConfigurationRulesSouESelectionCriteriaSseKmsEncryptedObjects struct {
+// S3BucketReplicationConfigurationRulesSourceCriteriaSseKmsEncryptedObjects is a nested output. What
+// the provider leaves out is zero.
+type S3BucketReplicationConfigurationRulesSourceCriteriaSseKmsEncryptedObjects struct {
 	Enabled bool `corbel:"enabled"`
 }
 
 // S3BucketReplicationConfigurationRulesSourceSelectionCriteriaArgs is a nested input. A nil field is
 // left out.
 type S3BucketReplicationConfigurationRulesSourceSelectionCriteriaArgs struct {
-	SseKmsEncryptedObjects sdk.Input[S3BucketReplicationConfigurationRulesSouESelectionCriteriaSseKmsEncryptedObjectsArgs] `corbel:"sseKmsEncryptedObjects"`
+	SseKmsEncryptedObjects sdk.Input[S3BucketReplicationConfigurationRulesSourceCriteriaSseKmsEncryptedObjectsArgs] `corbel:"sseKmsEncryptedObjects"`
 }
 
 // S3BucketReplicationConfigurationRulesSourceSelectionCriteria is a nested output. What the provider
 // leaves out is zero.
 type S3BucketReplicationConfigurationRulesSourceSelectionCriteria struct {
-	SseKmsEncryptedObjects *S3BucketReplicationConfigurationRulesSouESelectionCriteriaSseKmsEncryptedObjects `corbel:"sseKmsEncryptedObjects,optional"`
+	SseKmsEncryptedObjects *S3BucketReplicationConfigurationRulesSourceCriteriaSseKmsEncryptedObjects `corbel:"sseKmsEncryptedObjects,optional"`
 }
 
 // S3BucketReplicationConfigurationRulesArgs is a nested input. A nil field is left out.
