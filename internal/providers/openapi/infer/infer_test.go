@@ -98,6 +98,14 @@ func TestGoogle(t *testing.T) {
 	expect(t, fmt.Sprint(r.Update.Method, *r.Mask, r.Input("labels").UpdateAt, r.Input("kms").UpdateAt, pkg.Shared), "PATCH{ [updateMask] [topic]} [topic labels] [] [{project }]")
 }
 
+func TestGoogleTakesNoOtherObjectsKey(t *testing.T) {
+	cert, disk := object("SslCert", "print^ label"), object("Disk", "id^ size#")
+	slow := op("POST /disks", disk, object("Operation", "id name status"))
+	slow.LongRunning = true
+	expect(t, summary(mustInfer(t, api.Google, "", slices.Concat(item("/certs/{print}", nil, cert), item("/disks/{id}", nil, disk),
+		[]*api.Operation{slow, op("POST /certs", cert, object("Inserted", "kind", field("serverCaCert", cert)))}))), "")
+}
+
 func TestAzure(t *testing.T) {
 	properties := field("properties", object("Properties", "tier isHnsEnabled type provisioningState"))
 	properties.Flatten = true

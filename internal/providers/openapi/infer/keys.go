@@ -77,6 +77,9 @@ func (b *builder) fieldSources(param *api.Param) (sources []model.KeySource) {
 		given, segment = b.chosenID, 0
 	}
 	if given == nil || given.Secret || (given.CreateAt == nil && given.Param == "") {
+		if create.LongRunning && b.dialect == api.Google && create.Result.Field("response") == nil { // the operation never holds the object
+			return nil
+		}
 		return sources
 	} else if create.LongRunning { // its answer may be the operation, which has a name and an id too
 		return slices.Insert(sources, 0, model.KeySource{Input: given.Name, Segment: segment})

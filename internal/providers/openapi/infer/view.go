@@ -64,7 +64,7 @@ func (d *draft) viewOf(shape *api.Shape) view {
 		isAlone := !slices.ContainsFunc(shape.Fields, func(other *api.Field) bool {
 			return other != field && !slices.Contains([]string{"meta", "links", "success", "errors", "messages", "included"}, other.Wire)
 		})
-		if isObject(field.Shape) && ((holdsRead && (isNamedSo || d.dialect == api.Google)) || (isNamedSo && isAlone && d.dialect == api.Plain)) {
+		if isObject(field.Shape) && ((holdsRead && (isNamedSo || (d.dialect == api.Google && endsWith(field.Shape.Name, folded(field.Wire))))) || (isNamedSo && isAlone && d.dialect == api.Plain)) {
 			return view{shape, []string{field.Wire}}
 		}
 	}
