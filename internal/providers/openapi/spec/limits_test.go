@@ -122,7 +122,7 @@ func TestMutatedSpecificationsLoadOrAreRefused(t *testing.T) {
 						if len(pathParams(op)) > strings.Count(op.Path, "{") || op.Path[0] != '/' {
 							t.Errorf("%s has the parameters %v", op, op.Params)
 						}
-						constraints.Check(op.Body, document, nil)
+						_ = constraints.Check(op.Body, document, nil) // it must end, whatever the shape
 					}
 				}
 			})
