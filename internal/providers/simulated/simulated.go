@@ -84,7 +84,7 @@ func (s *simulation) plansOffline() bool {
 
 // checksOffline says that the real provider validates before it is configured.
 func (s *simulation) checksOffline() bool {
-	return s.from(providers.BuiltinSource) || s.from("terraform:")
+	return s.from(providers.BuiltinSource) || s.from("terraform:") || s.from("openapi:")
 }
 
 // schemaless holds for stack references and dynamic providers.
