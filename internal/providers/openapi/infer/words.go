@@ -24,8 +24,8 @@ func words(name string) (found []string) {
 // folded is a name without its case and separators, for comparing.
 func folded(name string) string { return strings.Join(words(name), "") }
 
-func hasWord(text string, any ...string) bool {
-	return slices.ContainsFunc(words(text), func(word string) bool { return slices.Contains(any, word) })
+func hasWord(text string, wanted ...string) bool {
+	return slices.ContainsFunc(words(text), func(word string) bool { return slices.Contains(wanted, word) })
 }
 
 // pascal keeps the capitals that a name has, and is empty if it has no letters or digits.
