@@ -49,6 +49,9 @@ func (r *run) Schema(ctx context.Context, asked program.PackageRef) (schema.Pack
 
 // Undecided implements program.Monitor.
 func (r *run) Undecided(why diag.Diagnostic, covers func(urn.URN) bool) {
+	if r.passive() { // what the program declares says nothing about what stays
+		return
+	}
 	r.mu.Lock()
 	r.undecided = append(r.undecided, covers)
 	r.mu.Unlock()
