@@ -59,8 +59,12 @@ func appendFields(fields []Field, t reflect.Type, within []int) (_ []Field, err 
 		} else if field.Name == "" {
 			field.Name = PropertyName(declared.Name)
 		}
+		flags := map[string]*bool{"optional": &field.Optional, "secret": &field.Secret, "replace": &field.Replace}
+		if name := parts[0]; flags[name] != nil && name != strings.TrimRight(PropertyName(declared.Name), "0123456789") {
+			return nil, fmt.Errorf(`%s.%s has the flag %s where its corbel tag has the name: write ",%s", or for a property of that name corbelname:%[3]q`, t, declared.Name, name, tag)
+		}
 		for _, flag := range parts[1:] {
-			target := map[string]*bool{"optional": &field.Optional, "secret": &field.Secret, "replace": &field.Replace}[flag]
+			target := flags[flag]
 			if target == nil {
 				return nil, fmt.Errorf("%s.%s has the flag %q in its corbel tag; the flags are optional, secret and replace", t, declared.Name, flag)
 			}
