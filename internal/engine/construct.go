@@ -39,6 +39,9 @@ func (r *run) construct(goal program.Goal) (program.Result, error) {
 }
 
 func (r *run) tryConstruct(d *declaration, goal program.Goal) (program.Result, error) {
+	if !goal.Get.IsNull() || !goal.Import.IsNull() { // its provider would create the children
+		return program.Result{}, errNotAdoptable
+	}
 	r.mu.Lock()
 	r.parked[d.urn] = goal.Transforms
 	if root := urn.Root(r.Stack, r.Project); goal.Parent == "" && r.declared[root] != nil {

@@ -213,12 +213,14 @@ func (t *task) leave(how standing, op event.Op, reason string) {
 	}
 }
 
+var errNotAdoptable = errors.New("providers and components cannot be read or imported")
+
 // checkGoal refuses what no provider could make sense of.
 func (t *task) checkGoal(managed bool) error {
 	goal := t.goal
 	switch {
 	case !managed && (!goal.Get.IsNull() || !goal.Import.IsNull()):
-		return errors.New("providers and components cannot be read or imported")
+		return errNotAdoptable
 	case !goal.Get.IsNull() && !goal.Import.IsNull():
 		return errors.New("`get` and the `import` option exclude each other")
 	case len(goal.EnvVarMappings) > 0 && !urn.IsProviderType(goal.Type):
