@@ -242,6 +242,24 @@ func TestComponentsAndFunctions(t *testing.T) {
 	})
 }
 
+func TestAComponentsOptionsWorkOrAreRefused(t *testing.T) {
+	bothWays(t, func(d *desk) {
+		with := func(options string) string {
+			return "resources: {diary: {type: 'notes:Notebook', properties: {pages: 1, header: h}, options: {" + options + "}}}\noutputs: {pages: '${diary.paths}'}"
+		}
+		for option, said := range map[string]string{
+			"import: x": "cannot be read or imported", "ignoreChanges: [header]": "option ignoreChanges", "customTimeouts: {create: 1m}": "option customTimeouts",
+			"replaceOnChanges: [header]": "option replaceOnChanges", "deleteBeforeReplace: true": "option deleteBeforeReplace", "replacementTrigger: 1": "option replacementTrigger",
+		} {
+			d.fails(with(option), said)
+		}
+		d.holds("")
+		if outputs := d.up(with("additionalSecretOutputs: [paths]"), corbel.RunOptions{}, "create diary", "create diary-1").Outputs; !outputs.Get("pages").IsSecret() {
+			d.Errorf("the outputs are %s", outputs)
+		}
+	})
+}
+
 func oneFault(kind string) string {
 	return "resources: {f: {type: 'notes:Fault', properties: {token: hunter2-hunter2, fault: " + kind + "}, options: {customTimeouts: {create: 300ms}}}}"
 }

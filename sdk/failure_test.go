@@ -72,6 +72,33 @@ var mistakes = map[string]sdk.Program{
 		pet(ctx, name, nil)
 		return err
 	},
+	`c has no output "prefixes"`: func(ctx *sdk.Context) error {
+		_, err := sdk.OutputOf[[]string](pet(ctx, "c", nil), "prefixes").Get(ctx)
+		return err
+	},
+	`c has no output "result"`: func(ctx *sdk.Context) error {
+		ctx.Export("x", sdk.New[integer](ctx, "random:RandomPet", "c", nil).Result)
+		return nil
+	},
+	"unset or null": func(ctx *sdk.Context) error { pet(ctx, "c", sdk.Sprintf("%s/cache", sdk.Output[string]{})); return nil },
+	"is not one of the package command": func(ctx *sdk.Context) error {
+		other := sdk.New[sdk.Resource](ctx, "pulumi:providers:random", "other", nil)
+		sdk.Invoke[any](ctx, "command:local:run", map[string]any{"command": "true"}, sdk.Provider(other))
+		return nil
+	},
+	"is outside of it": func(ctx *sdk.Context) error {
+		outside := pet(ctx, "c", nil)
+		box(ctx, "kit:Box", func(ctx *sdk.Context) (sdk.Output[string], error) {
+			return pet(ctx, "d", nil, sdk.Parent(outside)).ID(), nil
+		})
+		return nil
+	},
+	`write ",secret"`: func(ctx *sdk.Context) error {
+		sdk.New[sdk.Resource](ctx, "random:RandomPet", "c", struct {
+			Prefix string `corbel:"secret"`
+		}{})
+		return nil
+	},
 	"does not fit Go's type bool": func(ctx *sdk.Context) error { _, _ = sdk.Resolve[bool]("perhaps").Get(ctx); return nil },
 }
 

@@ -127,13 +127,13 @@ func former(name string, alias link.Alias) Option {
 	return Option{name, func(o *goprogram.Options) { o.Plain.Aliases = append(o.Plain.Aliases, alias) }}
 }
 
-// FormerName keeps the object of a resource that has been renamed.
+// FormerName keeps the object of a resource that has been renamed. It combines with FormerType and FormerParent.
 func FormerName(name string) Option { return former("FormerName", link.Alias{Name: name}) }
 
 // FormerType keeps the object of a resource whose type has changed.
 func FormerType(token string) Option { return former("FormerType", link.Alias{Type: token}) }
 
-// FormerURN keeps the object of a resource that has changed in several of these ways at once.
+// FormerURN keeps the object of a resource that had this URN.
 func FormerURN(was string) Option { return former("FormerURN", link.Alias{URN: urn.URN(was)}) }
 
 // FormerParent keeps the object of a resource that has moved from a parent, or for nil from the stack itself.
@@ -141,5 +141,5 @@ func FormerParent(parent Declared) Option {
 	if parent == nil {
 		return former("FormerParent", link.Alias{NoParent: true})
 	}
-	return Option{"FormerParent", func(o *goprogram.Options) { o.FormerParent = new(handleOf(parent)) }}
+	return Option{"FormerParent", func(o *goprogram.Options) { o.FormerParents = append(o.FormerParents, handleOf(parent)) }}
 }

@@ -49,7 +49,7 @@ func (o Output[T]) Or(fallback Input[T]) Output[T] {
 
 // Secret is the same value, encrypted where it is stored and hidden where it is shown.
 func (o Output[T]) Secret() Output[T] {
-	return outputOf[T](goprogram.Change(o.future(), func(v value.Value) (value.Value, error) { return v.Secret(), nil }))
+	return outputOf[T](goprogram.Secret(o.future()))
 }
 
 // Format says that an Output has no text yet, in words that no input may hold. See [Sprintf].
@@ -113,14 +113,19 @@ func JSON(v any) Output[string] {
 	}, goprogram.Snapshot(v)))
 }
 
-// Sprintf is [fmt.Sprintf] for arguments that may be Outputs.
+// Sprintf is [fmt.Sprintf] for arguments that may be Outputs. One that is unset or null fails the run.
 func Sprintf(format string, args ...any) Output[string] {
 	var futures []*goprogram.Future
 	plain := make([]func([]value.Value) (any, error), len(args))
 	for i, arg := range args {
 		if output, is := arg.(untyped); is {
 			at := len(futures)
-			futures, plain[i] = append(futures, output.future()), func(values []value.Value) (any, error) { return output.decode(values[at]) }
+			futures, plain[i] = append(futures, output.future()), func(values []value.Value) (any, error) {
+				if values[at].IsNull() { // "rm -r %s/cache" must not lose its folder
+					return nil, fmt.Errorf("the value %d of Sprintf is an Output that is unset or null: give it a default with Or", i+1)
+				}
+				return output.decode(values[at])
+			}
 		} else {
 			plain[i] = func([]value.Value) (any, error) { return arg, nil }
 		}

@@ -24,6 +24,7 @@ var combining = named("combining", func(ctx *sdk.Context) error {
 	ctx.Export("part", sdk.Part[int](nested, "open[0]"))
 	ctx.Export("derived", sdk.Map(sdk.Part[string](nested, "closed"), strings.ToUpper))
 	ctx.Export("fallback", sdk.Part[string](nested, "absent.deeper").Or(sdk.Output[string]{}.Or("default")))
+	ctx.Export("id", sdk.Map2(two.ID(), sdk.OutputOf[string](two, "id"), func(a, b string) bool { return a == b }))
 	ctx.Export("exact", uint64(math.MaxUint64))
 	ctx.Export("bytes", []byte{0xff, 0})
 	ctx.Export("flattened", sdk.Map(two.Result, func(int) sdk.Output[int] { return three.Result }))
@@ -38,7 +39,7 @@ func TestCombinatorsKeepValuesAndMarks(t *testing.T) {
 		summary := s.up(combining)
 		for name, want := range map[string]string{
 			"sum": "5", "all": "[2,3]", "text": `"db:2/003"`, "json": `"{\"n\":2,\"s\":\"<&>\"}"`, "part": "2", "derived": `"[secret]"`,
-			"fallback": `"default"`, "exact": "18446744073709551615", "flattened": "3",
+			"fallback": `"default"`, "exact": "18446744073709551615", "flattened": "3", "id": "true",
 		} {
 			s.expectOutput(summary, name, want)
 		}

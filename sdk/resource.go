@@ -20,12 +20,9 @@ func (r Resource) ID() Output[string] { return outputOf[string](r.handle().ID())
 func (r Resource) URN() Output[string] { return outputOf[string](r.handle().URN()) }
 
 // OutputOf is the T at a path among a resource's outputs, for code with no generated SDK.
+// Using one that the resource's type lacks fails the run.
 func OutputOf[T any](resource Declared, path string) Output[T] {
-	outputs := handleOf(resource).Outputs()
-	if outputs == nil {
-		return Output[T]{}
-	}
-	return outputOf[T](goprogram.Part(outputs, path))
+	return outputOf[T](handleOf(resource).Output(path))
 }
 
 // New declares a resource, or a package's component, of a type such as "random:RandomPet". The
@@ -60,10 +57,11 @@ type Component[A, R any] struct {
 
 // New declares an instance, and returns once Build has. If a read in Build is unknown, so are the
 // outputs, and the rest of the program goes on. Of the options, Provider, Protect, RetainOnDelete,
-// DeletedWith and DependsOn reach the children; Parent and the Former ones are its own.
+// DeletedWith and DependsOn reach the children; Parent, SecretOutputs and the Former ones are its own.
 func (c Component[A, R]) New(ctx *Context, name string, args A, options ...Option) *R {
 	declared := new(R)
 	ctx.scope().Component(c.Token, name, gather(options), declared, func(scope *goprogram.Scope) (err error) {
+		scope.Conceal(&args)
 		*declared, err = c.Build((*Context)(scope), name, args)
 		return err
 	})

@@ -56,7 +56,7 @@ func (s *Scope) StackOutput(stack, name string) *Future {
 		r.stacks[stack] = reference
 	}
 	r.mu.Unlock()
-	return Change(reference.output("outputs"), func(outputs value.Value) (value.Value, error) {
+	return Change(reference.output("outputs", place), func(outputs value.Value) (value.Value, error) {
 		output, found := outputs.At(value.KeyPath(name))
 		if !found {
 			return output, placed(fmt.Errorf("the stack %s has no output %q", stack, name), place)

@@ -16,9 +16,9 @@ type Options struct {
 	// Given names each option, so that a use which lacks it can refuse it.
 	Given []string
 
-	Parent, DeletedWith, FormerParent    *Handle
-	DependsOn, Providers, ReplaceWith    []Handle
-	Existing, Import, ReplacementTrigger *Future
+	Parent, DeletedWith                              *Handle
+	DependsOn, Providers, ReplaceWith, FormerParents []Handle
+	Existing, Import, ReplacementTrigger             *Future
 }
 
 var errUndeclared = errors.New("an option names a resource that has not been declared")
@@ -36,18 +36,35 @@ func (a *awaited) value(f *Future, fill func(*link.Options, value.Value)) {
 	}
 }
 
-// resource waits for all of a component, or with early only until that has its URN.
+// await gives a reference after all of a component, or with early as soon as that has its URN.
+func (h Handle) await(early bool) *Future {
+	switch {
+	case h.resource == nil:
+		return Failed(errUndeclared)
+	case early:
+		return h.resource.registered
+	}
+	return h.resource.reference
+}
+
 func (a *awaited) resource(handle *Handle, early bool, fill func(*link.Options, urn.URN)) {
-	if handle == nil {
-		return
+	if handle != nil {
+		a.value(handle.await(early), func(o *link.Options, reference value.Value) { fill(o, reference.Ref().URN) })
 	}
-	f := Failed(errUndeclared)
-	if handle.resource != nil && early {
-		f = handle.resource.registered
-	} else if handle.resource != nil {
-		f = handle.resource.reference
+}
+
+// combined adds the aliases of a resource whose name, type and parent have changed together.
+func combined(given []link.Alias) (all []link.Alias) {
+	hasParent := func(a link.Alias) bool { return a.Parent != "" || a.NoParent }
+	for _, next := range given {
+		for _, a := range all {
+			if a.URN == "" && next.URN == "" && (a.Name == "" || next.Name == "") && (a.Type == "" || next.Type == "") && (!hasParent(a) || !hasParent(next)) {
+				all = append(all, link.Alias{Name: a.Name + next.Name, Type: a.Type + next.Type, Parent: a.Parent + next.Parent, NoParent: a.NoParent || next.NoParent})
+			}
+		}
+		all = append(all, next)
 	}
-	a.value(f, func(o *link.Options, reference value.Value) { fill(o, reference.Ref().URN) })
+	return all
 }
 
 func (s *Scope) awaited(o Options) *awaited {
@@ -59,10 +76,15 @@ func (s *Scope) awaited(o Options) *awaited {
 		o.Parent = &Handle{s.component}
 	}
 	a.resource(o.Parent, true, func(o *link.Options, u urn.URN) { o.Parent = u })
-	a.resource(o.FormerParent, true, func(o *link.Options, u urn.URN) { o.Aliases = append(o.Aliases, link.Alias{Parent: u}) })
+	for _, handle := range o.FormerParents {
+		a.resource(&handle, true, func(o *link.Options, u urn.URN) { o.Aliases = append(o.Aliases, link.Alias{Parent: u}) })
+	}
+	if len(o.Given) > 0 { // those of another program stand each by itself
+		a.value(Constant(value.Null()), func(o *link.Options, _ value.Value) { o.Aliases = combined(o.Aliases) })
+	}
 	a.resource(o.DeletedWith, true, func(o *link.Options, u urn.URN) { o.DeletedWith = u })
 	for _, handle := range o.DependsOn {
-		a.resource(&handle, false, func(o *link.Options, u urn.URN) { o.DependsOn = append(o.DependsOn, u) })
+		a.value(handle.await(false), func(o *link.Options, v value.Value) { o.DependsOn = append(o.DependsOn, v.Resources()...) })
 	}
 	for _, handle := range o.Providers {
 		a.resource(&handle, false, func(o *link.Options, u urn.URN) { o.Providers = append(o.Providers, u) })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/govalue"
+	"github.com/corbel-iac/corbel/internal/program/link"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -120,6 +121,11 @@ func Change(f *Future, change func(value.Value) (value.Value, error)) *Future {
 	})
 }
 
+// Secret is f, as a secret.
+func Secret(f *Future) *Future {
+	return Change(f, func(v value.Value) (value.Value, error) { return v.Secret(), nil })
+}
+
 // Or is fallback where f is null.
 func Or(f, fallback *Future) *Future {
 	return derive([]*Future{f}, func(values []value.Value) (*Future, error) {
@@ -137,8 +143,13 @@ func Part(f *Future, path string) *Future {
 	if err != nil {
 		return Failed(placed(err, place))
 	}
+	return descend(f, steps, 0, place)
+}
+
+// descend follows a path, of which some steps have been taken.
+func descend(f *Future, steps value.Path, taken int, place link.Place) *Future {
 	return Change(f, func(v value.Value) (value.Value, error) {
-		for i, step := range steps {
+		for i, step := range steps[taken:] {
 			part, found := v.At(value.Path{step})
 			switch {
 			case step.Kind == value.StepWildcard:
@@ -148,7 +159,7 @@ func Part(f *Future, path string) *Future {
 			case v.IsNull(), v.Kind() == value.KindMap && step.Kind == value.StepKey:
 				return value.Null().MadeFrom(value.Null().MarkedLike(v)), nil
 			default:
-				return part, placed(diag.Diagnostic{Message: fmt.Sprintf("this %s has nothing at %s", v.Kind(), steps[:i+1])}, place)
+				return part, placed(diag.Diagnostic{Message: fmt.Sprintf("this %s has nothing at %s", v.Kind(), steps[:taken+i+1])}, place)
 			}
 		}
 		return v, nil

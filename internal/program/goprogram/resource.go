@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/govalue"
 	"github.com/corbel-iac/corbel/internal/program/link"
 	"github.com/corbel-iac/corbel/internal/urn"
@@ -19,10 +20,14 @@ type resource struct {
 	registered, reference *Future
 	// outputs is a map, or unknown.
 	outputs *Future
+	// names are the outputs that its type has, if that is known. They are set before outputs has its value.
+	names []string
 
 	// The rest is a component's. dependsOn is set before it is registered.
 	outer     *resource
 	dependsOn []urn.URN
+	// lacking are the skipped resources for want of which an update has left children undeclared. The run's mu guards it.
+	lacking []urn.URN
 	// published says that code can get at the component, and so wait for it.
 	published atomic.Bool
 }
@@ -66,30 +71,50 @@ func (h Handle) part(take func(value.Ref) value.Value) *Future {
 
 // ID is nil for the zero Handle, as are URN and Output.
 func (h Handle) ID() *Future {
-	return h.part(func(ref value.Ref) value.Value { return ref.ID.From(value.Origin{Resource: ref.URN, Output: "id"}) })
+	return h.part(idOf)
+}
+
+func idOf(ref value.Ref) value.Value {
+	return ref.ID.From(value.Origin{Resource: ref.URN, Output: "id"})
+}
+
+func urnOf(ref value.Ref) value.Value {
+	return value.String(string(ref.URN)).From(value.Origin{Resource: ref.URN})
 }
 
 // URN is the resource's URN.
-func (h Handle) URN() *Future {
-	return h.part(func(ref value.Ref) value.Value {
-		return value.String(string(ref.URN)).From(value.Origin{Resource: ref.URN})
-	})
-}
+func (h Handle) URN() *Future { return h.part(urnOf) }
 
-// Outputs is the map of the resource's outputs.
-func (h Handle) Outputs() *Future {
+// Output is what lies at a path among the resource's outputs.
+func (h Handle) Output(path string) *Future {
 	if h.resource == nil {
 		return nil
 	}
-	return h.resource.outputs
+	steps, err := value.ParsePath(path)
+	if err != nil || steps[0].Kind != value.StepKey {
+		return Part(h.resource.outputs, path)
+	}
+	place := caller()
+	return descend(h.resource.output(steps[0].Key, place), steps, 1, place)
 }
 
-// output is null if the resource lacks it, and comes from the resource even then.
-func (res *resource) output(name string) *Future {
+// output is null if the object lacks it, and comes from the resource even then. One that the type
+// lacks is an error: a loop over it would declare nothing, and so delete what it made before.
+func (res *resource) output(name string, place link.Place) *Future {
 	return derive([]*Future{res.reference, res.outputs}, func(values []value.Value) (*Future, error) {
+		ref := values[0].Ref()
+		switch _, has := values[1].Lookup(name); {
+		case has, slices.Contains(res.names, name):
+		case name == "id":
+			return Constant(idOf(ref)), nil
+		case name == "urn":
+			return Constant(urnOf(ref)), nil
+		case len(res.names) > 0:
+			return nil, placed(diag.Diagnostic{Message: fmt.Sprintf("%s has no output %q", ref.URN.Name(), name), Hint: diag.Suggest(name, res.names)}, place)
+		}
 		output, found := values[1].At(value.KeyPath(name))
 		if !found {
-			output = output.From(value.Origin{Resource: values[0].Ref().URN})
+			output = output.From(value.Origin{Resource: ref.URN})
 		}
 		return Constant(output), nil
 	})
@@ -150,8 +175,14 @@ func (s *Scope) declare(d link.Declaration, inputs *Future, o Options) *resource
 		if r.secrets.Mark(value.String(d.Name)).IsSecret() {
 			return value.Value{}, errors.New("a resource's name cannot hold a secret: names are stored and shown in clear")
 		}
+		if err := s.checkParent(d.Parent); err != nil {
+			return value.Value{}, err
+		}
 		res.dependsOn = d.DependsOn
 		answer, err := r.ask(link.Request{Declare: &d})
+		if !d.Local {
+			res.names = answer.Outputs
+		}
 		outputs = cameFrom(answer.URN, answer.Value.Value)
 		return value.Reference(value.Ref{URN: answer.URN, ID: answer.ID.Value}), err
 	})
@@ -180,14 +211,20 @@ func cameFrom(resource urn.URN, outputs value.Value) value.Value {
 
 // Declare declares a resource, and fills the struct that target points to.
 func (s *Scope) Declare(token, name string, args any, o Options, target any) {
-	place := caller()
+	place, result := caller(), reflect.ValueOf(target).Elem()
+	fields, _ := OutputFields(result.Type()) // fill has the error
+	for _, field := range fields {
+		if field.Secret {
+			o.Plain.SecretOutputs = append(o.Plain.SecretOutputs, field.Name)
+		}
+	}
 	var res *resource
 	if err := s.admit(place); err != nil {
 		res = unavailableResource(err)
 	} else {
 		res = s.declare(link.Declaration{Type: token, Name: name, Place: place}, Snapshot(args), o)
 	}
-	_ = s.run.fail(fill(reflect.ValueOf(target).Elem(), res, res.output), place)
+	_ = s.run.fail(fill(result, res, func(name string) *Future { return res.output(name, place) }), place)
 }
 
 // OutputFields lists the fields of a struct that stands for a resource.

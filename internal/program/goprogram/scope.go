@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/program/link"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
@@ -29,6 +30,8 @@ type Scope struct {
 	after []urn.URN
 	// undecided says that it has read an unknown, and so has no true values to go on with.
 	undecided bool
+	// failed says that a read has failed, which leaves it none either.
+	failed bool
 }
 
 // Info describes the run.
@@ -54,11 +57,13 @@ var (
 // admit starts a piece of work, which must then leave s.work. Its error is for what the work would have given.
 func (s *Scope) admit(place link.Place) error {
 	s.mu.Lock()
-	undecided := s.undecided
+	undecided, failed := s.undecided, s.failed
 	s.mu.Unlock()
 	switch {
 	case isInMap():
 		return s.run.fail(errDeclaredInMap, place)
+	case failed:
+		return program.ErrStopped
 	case undecided:
 		return ErrUndecided
 	case !s.work.enter():
@@ -111,11 +116,11 @@ func (s *Scope) putOff(place link.Place) {
 	s.run.hides.Store(true)
 	why := link.Remark{Severity: diag.Warning, Place: place, Message: "what follows this read is decided at apply, when its value is known"}
 	if !s.run.info.Preview {
-		why.Message = "what follows this read is left as it is: its value comes from a resource that was skipped"
+		why.Message = "what follows this read is left as it is, and nothing is deleted: its value comes from a resource that was skipped"
 	}
 	if s.component != nil {
 		registered, err := s.run.await(s.component.registered)
-		if why.URN = registered.Ref().URN; err == nil && place == (link.Place{}) {
+		if why.URN = registered.Ref().URN; err == nil && place == (link.Place{}) && s.run.info.Preview {
 			why.Message = "its children are decided at apply, when its arguments are known"
 		}
 	}
@@ -123,9 +128,15 @@ func (s *Scope) putOff(place link.Place) {
 	_ = s.run.fail(err, place)
 }
 
-// learn notes that the code has a value in clear.
+// learn notes that the code has a value in clear, or would have if it were known.
 func (s *Scope) learn(v value.Value) {
-	s.run.secrets.Add(v)
+	if s.run.secrets.Add(v); v.ContainsUnknown() && !s.run.info.Preview {
+		s.run.mu.Lock()
+		for around := s.component; around != nil; around = around.outer {
+			around.lacking = append(around.lacking, v.Resources()...)
+		}
+		s.run.mu.Unlock()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.after = append(s.after, v.Resources()...)
@@ -137,6 +148,11 @@ func (s *Scope) learn(v value.Value) {
 // failed the run: code that passes over it would go on with a zero value.
 func Read[T any](s *Scope, cell Cell) (decoded T, err error) {
 	place := caller()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.failed = s.failed || errors.Is(err, program.ErrStopped)
+	}()
 	switch {
 	case cell.future == nil:
 		return decoded, s.run.fail(diag.Diagnostic{
@@ -153,6 +169,7 @@ func Read[T any](s *Scope, cell Cell) (decoded T, err error) {
 	v, err := s.run.await(cell.future)
 	switch {
 	case errors.Is(err, ErrUndecided), v.ContainsUnknown():
+		s.learn(v)
 		s.putOff(place)
 		return decoded, ErrUndecided
 	case err != nil:

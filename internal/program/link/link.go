@@ -37,7 +37,9 @@ type Response struct {
 	URN  urn.URN `json:"urn,omitempty"`
 	ID   Value   `json:"id,omitzero"`
 	// Value is a resource's outputs, or a function's result.
-	Value    Value    `json:"value,omitzero"`
+	Value Value `json:"value,omitzero"`
+	// Outputs names those of a resource's type, if its schema has any.
+	Outputs  []string `json:"outputs,omitempty"`
 	Problems []Remark `json:"problems,omitempty"`
 }
 

@@ -38,6 +38,9 @@ func (l Local) Ask(ctx context.Context, request Request) (response Response, err
 		l.Monitor.Report(l.diagnostic(*request.Report))
 	case request.Undecided != nil:
 		within := request.Undecided.URN
+		if !l.Monitor.Info().Preview { // a hidden child's alias may name any record, and this delete would be real
+			within = ""
+		}
 		l.Monitor.Undecided(l.diagnostic(*request.Undecided), func(u urn.URN) bool { return within == "" || u.Within(within) })
 	default:
 		err = errors.New("the program's request is empty")
@@ -75,11 +78,19 @@ func (l Local) declare(ctx context.Context, d *Declaration) (Response, error) {
 	if goal.Inputs.IsNull() {
 		goal.Inputs = value.Map()
 	}
+	// A former type may have left its package. Its author may have written kit:Old for kit:index:Old.
+	for _, alias := range goal.Aliases {
+		if written := alias.Type; written != schema.ComponentToken(written) {
+			alias.Type = schema.ComponentToken(written)
+			goal.Aliases = append(goal.Aliases, alias)
+		}
+	}
+	var outputs []string
 	if !d.Local {
 		if goal.Provider, err = d.providerOf(d.Type); err != nil {
 			return Response{}, err
 		}
-		if err := l.resolve(ctx, &goal); err != nil {
+		if outputs, err = l.resolve(ctx, &goal); err != nil {
 			return Response{}, err
 		}
 	}
@@ -87,31 +98,34 @@ func (l Local) declare(ctx context.Context, d *Declaration) (Response, error) {
 		return Response{}, err
 	}
 	result, err := l.Monitor.Register(ctx, goal)
-	return Response{URN: result.URN, ID: Value{result.ID}, Value: Value{result.Outputs}}, err
+	return Response{URN: result.URN, ID: Value{result.ID}, Value: Value{result.Outputs}, Outputs: outputs}, err
 }
 
-// resolve spells a goal's type as a YAML program would, so that both make the same URN.
-func (l Local) resolve(ctx context.Context, goal *program.Goal) error {
+// resolve spells a goal's type as a YAML program would, so that both make the same URN. It names the type's outputs.
+func (l Local) resolve(ctx context.Context, goal *program.Goal) (outputs []string, _ error) {
 	if err := checkToken(goal.Type); err != nil || strings.HasPrefix(goal.Type, "pulumi:") {
-		return err
+		return nil, err
 	}
 	described, err := l.Monitor.Schema(ctx, goal.Package(goal.Type))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	found, err := schema.ResolveResource(described, goal.Type)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	goal.Type, goal.Custom, goal.Remote = found.Token, !found.Component, found.Component
 	goal.AddImplied(found.Implied)
-	for i, alias := range goal.Aliases {
-		if former, err := described.Resource(alias.Type); alias.Type != "" && !alias.Implied && err == nil {
-			goal.Aliases[i].Type = former.Token
+	for _, alias := range goal.Aliases {
+		if alias.Type == "" || alias.Implied {
+			continue
+		} else if former, err := schema.ResolveResource(described, alias.Type); err == nil && former.Token != alias.Type {
+			alias.Type = former.Token
+			goal.Aliases = append(goal.Aliases, alias)
 		}
 	}
-	if !goal.Get.IsNull() {
-		return nil
+	if outputs = found.Outputs.PropertyNames(); !goal.Get.IsNull() {
+		return outputs, nil
 	}
 	// A plugin's SDK would have had the compiler check this; not every plugin does so itself.
 	inputs, problems := schema.Conform(found.Inputs, goal.Inputs)
@@ -139,7 +153,7 @@ func (l Local) resolve(ctx context.Context, goal *program.Goal) error {
 			})
 		}
 	}
-	return problems.Err()
+	return outputs, problems.Err()
 }
 
 func checkToken(token string) error {
@@ -154,6 +168,8 @@ func (l Local) invoke(ctx context.Context, asked *Invocation) (result value.Valu
 	call := program.Call{Token: asked.Token, Parent: asked.Parent, DependsOn: asked.DependsOn, Version: asked.Version}
 	if call.Provider, err = asked.providerOf(asked.Token); err != nil {
 		return result, err
+	} else if call.Provider == "" && len(asked.Providers) > 0 {
+		return result, asked.foreignProvider(call.Token)
 	}
 	if err := checkToken(call.Token); err != nil {
 		return result, err

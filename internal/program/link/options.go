@@ -62,10 +62,14 @@ func (o Options) providerOf(token string) (chosen urn.URN, err error) {
 	return chosen, nil
 }
 
+func (o Options) foreignProvider(token string) error {
+	return fmt.Errorf("its provider %s is not one of the package %s", o.Providers[0].Name(), urn.Package(token))
+}
+
 // checkUse refuses the options that would have no effect on a goal.
 func (o Options) checkUse(goal program.Goal) error {
 	if goal.Custom && goal.Provider == "" && len(o.Providers) > 0 {
-		return fmt.Errorf("its provider %s is not one of the package %s", o.Providers[0].Name(), urn.Package(goal.Type))
+		return o.foreignProvider(goal.Type)
 	}
 	if !goal.Get.IsNull() && !goal.Import.IsNull() {
 		return errors.New("a resource that is only read cannot be imported")
@@ -79,10 +83,24 @@ func (o Options) checkUse(goal program.Goal) error {
 }
 
 // OptionsOf is the reverse of forEngine, for a component that its provider is asked to declare.
-func OptionsOf(given program.Options) Options {
+// It refuses the options that would have no effect.
+func OptionsOf(given program.Options) (Options, error) {
+	var idle []string
+	for name, isSet := range map[string]bool{
+		"ignoreChanges": len(given.IgnoreChanges) > 0, "replaceOnChanges": len(given.ReplaceOnChanges) > 0, "replaceWith": len(given.ReplaceWith) > 0,
+		"replacementTrigger": !given.ReplacementTrigger.IsNull(), "customTimeouts": given.Timeouts != providers.Timeouts{},
+		"deleteBeforeReplace": given.DeleteBeforeReplace != nil && *given.DeleteBeforeReplace, "hooks": len(given.Hooks) > 0,
+	} {
+		if isSet {
+			idle = append(idle, name)
+		}
+	}
+	if len(idle) > 0 {
+		return Options{}, fmt.Errorf("a component in Go cannot have the option %s: it has no object, and its children would not get the option", slices.Min(idle))
+	}
 	o := Options{
-		Parent: given.Parent, DependsOn: given.DependsOn, DeletedWith: given.DeletedWith, ReplaceWith: given.ReplaceWith,
-		ReplacementTrigger: Value{given.ReplacementTrigger}, Protect: given.Protect, RetainOnDelete: given.RetainOnDelete,
+		Parent: given.Parent, DependsOn: given.DependsOn, DeletedWith: given.DeletedWith,
+		Protect: given.Protect, RetainOnDelete: given.RetainOnDelete, SecretOutputs: given.AdditionalSecretOutputs,
 	}
 	for _, provider := range given.Providers {
 		o.Providers = append(o.Providers, provider)
@@ -93,5 +111,5 @@ func OptionsOf(given program.Options) Options {
 	for _, alias := range given.Aliases {
 		o.Aliases = append(o.Aliases, Alias{URN: alias.URN, Name: alias.Name, Type: alias.Type, Parent: alias.Parent, NoParent: alias.NoParent})
 	}
-	return o
+	return o, nil
 }
