@@ -152,6 +152,16 @@ func (k *kind) addressOf(inputs, live value.Value, fallback []string) []string {
 	return address
 }
 
+// followMove takes up the address that the API redirects to, once a program's inputs give that too.
+// Until then the object may have been handed to someone else, and changes go to the old address.
+func (k *kind) followMove(m *memory, inputs value.Value) bool {
+	if m.Moved == nil || !slices.Equal(m.Moved, k.addressOf(inputs, value.Null(), m.Address)) {
+		return false
+	}
+	m.Address, m.Moved = m.Moved, nil
+	return true
+}
+
 func segmentOf(text string, fromEnd int) string {
 	segments := strings.Split(text, "/")
 	if fromEnd == 0 {

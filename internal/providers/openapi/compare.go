@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"slices"
+	"time"
 
 	"github.com/corbel-iac/corbel/internal/providers/openapi/api"
 	"github.com/corbel-iac/corbel/internal/schema"
@@ -67,8 +68,16 @@ func seenAs(shape *api.Shape, declared, live value.Value) value.Value {
 		return value.List(itemsSeenAs(shape, declared.Items(), live.Items())...).MarkedLike(declared)
 	case live.Text() != "" && live.Text() == declared.Text(): // some servers quote their numbers
 		return declared
+	case shape != nil && shape.Format == "date-time" && sameInstant(declared.Text(), live.Text()):
+		return declared
 	}
 	return live.SecretIf(declared.ContainsSecret() && !live.IsNull())
+}
+
+func sameInstant(a, b string) bool {
+	first, errFirst := time.Parse(time.RFC3339, a)
+	second, errSecond := time.Parse(time.RFC3339, b)
+	return errFirst == nil && errSecond == nil && first.Equal(second)
 }
 
 func itemsSeenAs(shape *api.Shape, declared, live []value.Value) (seen []value.Value) {

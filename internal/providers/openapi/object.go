@@ -18,6 +18,8 @@ type memory struct {
 	// Address has the values of the keys, and Path the path that they were for.
 	Address []string `json:"address"`
 	Path    string   `json:"path"`
+	// Moved is where the last read was redirected to, as after a rename.
+	Moved []string `json:"moved,omitempty"`
 	// Seen is the API's form of the object as of the recorded inputs. A server may respell what it
 	// is given, so drift is a difference from this.
 	Seen json.RawMessage `json:"seen,omitempty"`

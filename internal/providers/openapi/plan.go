@@ -41,9 +41,13 @@ func (p *provider) Plan(_ context.Context, request providers.PlanRequest) (*prov
 	}
 	change, seen := &edit{was: value.Map(), ignored: request.IgnoreChanges}, parsed(m.Seen)
 	plan := &providers.Plan{Shape: k.described.Inputs, After: inputs, Handle: change, DeleteFirst: k.staysInPlace(request.Prior.Inputs, inputs)}
+	moved := k.followMove(&m, inputs)
 	for _, in := range k.Inputs {
 		now := inputs.Get(in.Name)
 		was := k.standing(in, m, request.Prior.Inputs.Get(in.Name), now, held(in, seen))
+		if moved && in.Param != "" && k.isKey(in) {
+			was = now
+		}
 		if !was.IsNull() {
 			change.was = change.was.With(in.Name, was)
 		}

@@ -94,6 +94,9 @@ func (p *provider) Read(ctx context.Context, request providers.ReadRequest) (*pr
 		return nil, err
 	}
 	inputs, seen := recorded, parsed(m.Seen)
+	if m.Moved = addressAt(k.Get, response.URL.EscapedPath()); slices.Equal(m.Moved, m.Address) || isAnother(seen, response.Body) {
+		m.Moved = nil
+	}
 	for _, in := range k.Inputs {
 		was := recorded.Get(in.Name)
 		if was.IsNull() || !isReadable(in) || m.Seen == nil || slices.Contains(m.Unsent, in.Name) {

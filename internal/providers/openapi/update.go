@@ -24,6 +24,7 @@ func (k *kind) update(ctx context.Context, request providers.ApplyRequest) (*pro
 		return nil, err
 	}
 	change, inputs := request.Plan.Handle.(*edit), request.Plan.Object.Inputs
+	k.followMove(&m, inputs)
 	at := progress{Address: m.Address}
 	if renamed := k.renamed(m, change, inputs); !slices.Equal(renamed, m.Address) {
 		at.Renamed = renamed
