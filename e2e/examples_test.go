@@ -43,7 +43,7 @@ func TestEveryExampleHasATest(t *testing.T) {
 	for i, project := range projects {
 		projects[i] = filepath.Base(filepath.Dir(project))
 	}
-	if tested := []string{"aws", "components", "cue", "jsonnet", "move-database", "notes", "quickstart", "rust", "tls"}; !slices.Equal(projects, tested) {
+	if tested := []string{"aws", "components", "cue", "gitea", "jsonnet", "move-database", "notes", "quickstart", "rust", "tls"}; !slices.Equal(projects, tested) {
 		t.Errorf("the examples are %q, and this file tests %q", projects, tested)
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/proc"
 )
 
-// nobody is who the server runs as in place of root, which PostgreSQL refuses to be.
+// nobody is who a server runs as in place of root, which PostgreSQL and Gitea refuse to be.
 const nobody = 65534
 
 // Postgres starts a PostgreSQL server on a free loopback port until the test ends. It returns
@@ -24,37 +24,15 @@ const nobody = 65534
 func Postgres(t testing.TB) (bin string, env []string) {
 	t.Helper()
 	skipIfShort(t, "PostgreSQL")
-	prefix, asRoot := toolsPrefix(t), os.Geteuid() == 0
-	if asRoot && !openToAll(prefix) {
-		prefix = "/var/cache/corbel-test-tools"
-	}
-	bin = filepath.Join(prefix, "bin")
-	provide(t, prefix, "PostgreSQL", func() bool {
-		_, err := os.Stat(filepath.Join(bin, "postgres"))
-		return err == nil
-	}, func() error { return condaInstall(prefix, "postgresql") })
-
-	// Not t.TempDir, whose parent is closed to other users.
-	dir, err := os.MkdirTemp("", "corbel-postgres-")
-	if err == nil {
-		t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	}
-	if err == nil && asRoot {
-		err = os.Chown(dir, nobody, nobody)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	site := newServerSite(t, "postgres", "postgresql")
+	bin, dir := site.bin, site.dir
 	command := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(bin, name), args...)
-		if cmd.Dir, cmd.Env = dir, []string{"PGDATA=" + filepath.Join(dir, "data"), "LC_ALL=C"}; asRoot {
-			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-		}
-		return cmd
+		return site.command([]string{"PGDATA=" + filepath.Join(dir, "data"), "LC_ALL=C"}, name, args...)
 	}
 	if output, err := command("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-sync").CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, output)
 	}
+	var err error
 	// The server cannot pick a port itself, and another test may take the one picked for it.
 	for range 5 {
 		port := freePort(t)
@@ -66,6 +44,43 @@ func Postgres(t testing.TB) (bin string, env []string) {
 	}
 	t.Fatalf("starting PostgreSQL: %v", err)
 	return "", nil
+}
+
+// serverSite has a server's programs, and a folder for its data, where a user other than root can reach them.
+type serverSite struct{ bin, dir string }
+
+func newServerSite(t testing.TB, program, pkg string) serverSite {
+	t.Helper()
+	prefix, asRoot := toolsPrefix(t), os.Geteuid() == 0
+	if asRoot && !openToAll(prefix) {
+		prefix = "/var/cache/corbel-test-tools"
+	}
+	bin := filepath.Join(prefix, "bin")
+	provide(t, prefix, pkg, func() bool {
+		_, err := os.Stat(filepath.Join(bin, program))
+		return err == nil
+	}, func() error { return condaInstall(prefix, pkg) })
+
+	// Not t.TempDir, whose parent is closed to other users.
+	dir, err := os.MkdirTemp("", "corbel-"+program+"-")
+	if err == nil {
+		t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	}
+	if err == nil && asRoot {
+		err = os.Chown(dir, nobody, nobody)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return serverSite{bin, dir}
+}
+
+func (s serverSite) command(env []string, name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(s.bin, name), args...)
+	if cmd.Dir, cmd.Env = s.dir, env; os.Geteuid() == 0 {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	}
+	return cmd
 }
 
 // openToAll reports whether every user can reach a path, as far as that exists.
