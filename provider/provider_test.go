@@ -52,7 +52,27 @@ var fault = provider.Resource[none, faultArgs, faultState]{
 	Delete: func(context.Context, *none, provider.Object[faultArgs, faultState]) error { return nil },
 }
 
-var pkg = provider.Package{Name: "notes", Version: "1.0.0", Members: append(slices.Clip(notes.Package.Members), fault.Member())}
+type slotArgs struct{ Folder, Text string }
+
+type slotObject = provider.Object[slotArgs, none]
+
+// slot has one ID in every folder, and its author has forgotten DeleteFirst.
+var slot = provider.Resource[none, slotArgs, none]{
+	Token: "notes:Slot",
+	Create: func(_ context.Context, _ *none, args slotArgs) (string, none, error) {
+		return "slot", none{}, os.WriteFile(filepath.Join(args.Folder, "slot"), []byte(args.Text), 0o600)
+	},
+	Read: func(_ context.Context, _ *none, known slotObject) (slotObject, error) {
+		text, err := os.ReadFile(filepath.Join(known.Args.Folder, known.ID))
+		known.Args.Text = string(text)
+		return known, err
+	},
+	Delete: func(_ context.Context, _ *none, old slotObject) error {
+		return os.Remove(filepath.Join(old.Args.Folder, old.ID))
+	},
+}
+
+var pkg = provider.Package{Name: "notes", Version: "1.0.0", Members: append(slices.Clip(notes.Package.Members), fault.Member(), slot.Member())}
 
 func TestMain(m *testing.M) {
 	if os.Getenv("PROVIDER_TEST_PLUGIN") != "" {
@@ -209,6 +229,19 @@ func TestAResourcesLife(t *testing.T) {
 		d.up(oneNote("title: c, text: found", ""), plain, "replace a")
 		d.holds("c=found")
 		d.folder = former
+		d.holds("")
+	})
+}
+
+func TestAReplacementThatOverwritesItsObjectIsNotDeleted(t *testing.T) {
+	bothWays(t, func(d *desk) {
+		put := func(folder, text, step string) {
+			d.up(fmt.Sprintf("resources: {s: {type: 'notes:Slot', properties: {folder: %q, text: %s}}}", folder, text), corbel.RunOptions{}, step)
+		}
+		put(d.folder, "one", "create s")
+		put(d.folder, "two", "replace s")
+		d.holds("slot=two")
+		put(d.TempDir(), "two", "replace s")
 		d.holds("")
 	})
 }

@@ -43,6 +43,9 @@ func (p *provider) Apply(ctx context.Context, request providers.ApplyRequest) (*
 	}
 	if object.Outputs = join(made.args, made.state); prior == nil {
 		object.ID = value.String(made.id)
+		p.made.Store(objectKey{r.Token, made.id}, made.args)
+	} else {
+		p.made.Delete(objectKey{r.Token, made.id})
 	}
 	if err != nil { // the object is known to exist, whatever the error wraps
 		object.Incomplete, object.Outputs, err = true, object.Outputs.With(halfMade, value.Bool(true)), errors.New(withoutDoubt(err))
@@ -50,9 +53,25 @@ func (p *provider) Apply(ctx context.Context, request providers.ApplyRequest) (*
 	return &object, err
 }
 
+type objectKey struct{ token, id string }
+
+// overwritten reports whether a create has returned an old object's ID, and Read now finds the
+// new object in its place. To delete the old one would delete its replacement.
+func (p *provider) overwritten(ctx context.Context, r *resource, old thing) (bool, error) {
+	args, made := p.made.Load(objectKey{r.Token, old.id})
+	if !made || r.read == nil || len(changed(r.argsType, old.args, args.(value.Value))) == 0 {
+		return false, nil
+	}
+	found, err := p.find(ctx, r, old, 0)
+	return found.id != "" && len(changed(r.argsType, found.args, args.(value.Value))) == 0, err
+}
+
 func (p *provider) delete(ctx context.Context, prior *providers.Object) error {
 	r, err := p.pkg.member(prior.Type, false)
 	if err != nil {
+		return err
+	}
+	if gone, err := p.overwritten(ctx, r, r.split(prior)); gone || err != nil {
 		return err
 	}
 	_, err = call(ctx, p, true, func(ctx context.Context, config any) (any, error) {

@@ -29,6 +29,9 @@ type provider struct {
 	// connecting is a semaphore that guards connected, the configuration as the author's code gets it.
 	connecting chan struct{}
 	connected  any
+
+	// made holds, by objectKey, the arguments of the objects that it has created.
+	made sync.Map
 }
 
 var _ program.Constructor = (*provider)(nil)
