@@ -91,6 +91,17 @@ func TestTenantVerdicts(t *testing.T) {
 	}
 }
 
+func TestOpenAPIVerdict(t *testing.T) {
+	for milliseconds, want := range map[time.Duration]string{140: met, 160: missed} {
+		var r report
+		r.add(key{openAPIName, 1, opPreview, corbelName}, sample{wall: milliseconds * time.Millisecond})
+		r.add(key{openAPIName, 1, opPreview, builtinName}, sample{wall: 50 * time.Millisecond})
+		if r.conclude(1); !slices.ContainsFunc(r.Targets, func(each target) bool { return each.Verdict == want }) {
+			t.Errorf("%d ms beside 50 is not %s", milliseconds, want)
+		}
+	}
+}
+
 func TestARunThatWouldMeasureNothingFails(t *testing.T) {
 	for flag, want := range map[string]string{"--patience=0s": "must be positive", "--cases=": "nothing was measured"} {
 		if err := run(t.Context(), []string{"--cases=", flag}, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), want) {

@@ -37,6 +37,7 @@ func allCases() []benchCase {
 			raceSDK(t, workload{graph: chains(t.size, chainLength), program: pythonProgram(testenv.PythonEnv(t))})
 		}},
 		{"go", []int{1, 1000}, goCase},
+		{openAPIName, []int{1}, openAPICase},
 		{tenantsName, []int{1000}, tenantsCase},
 	}
 }

@@ -128,6 +128,7 @@ func (r *report) judge(updates int) {
 		r.decide(fmt.Sprintf("history, N=%d, the store", g.Size), growthGoal,
 			fmt.Sprintf("%.2f times (%.0f bytes an update, for %d)", ratio, g.BytesPerUpdate, g.RecordBytes), ratio <= 4)
 	}
+	r.judgeOpenAPI()
 	r.judgeTenants()
 	if what, goal := "go, no source change", "not rebuilt or relinked"; r.GoToolRuns == nil {
 		r.leave(what, goal, notRun)
