@@ -164,6 +164,11 @@ func giteaDrift(u *giteaUser) {
 		u.gitea.has(giteaDeclared)
 	}
 
+	// No read has seen this one go, so its delete goes by the 404.
+	u.gitea.call("DELETE", u.gitea.has(nil)["label"].path, nil, nil)
+	u.run("destroy", "--yes", "--target", "label")
+	u.creates()
+
 	// So many at once look like the wrong account.
 	u.gitea.call("DELETE", before["repo"].path, nil, nil)
 	u.gitea.call("DELETE", before["org"].path, nil, nil)
@@ -298,6 +303,16 @@ func giteaWithoutAccess(u *giteaUser, stranger giteaAccount) {
 	u.write("Pulumi.yaml", pending)
 	u.gitea.call("DELETE", "/users/"+u.gitea.name+"/tokens/doomed", nil, nil)
 	changesNothing("401")
+
+	// A token that worked, until its user left the organisation.
+	owners := fmt.Sprint("/teams/", u.gitea.list(before["org"].path + "/teams")[0]["id"])
+	u.gitea.call("PUT", owners+"/members/"+stranger.name, nil, nil)
+	u.uses(stranger.token)
+	u.write("Pulumi.yaml", program)
+	u.run("up", "--yes", "--refresh")
+	u.write("Pulumi.yaml", pending)
+	u.gitea.call("DELETE", before["org"].path+"/members/"+stranger.name, nil, nil)
+	changesNothing("gone")
 
 	u.uses(u.gitea.token)
 	u.write("Pulumi.yaml", program)

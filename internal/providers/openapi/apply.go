@@ -74,7 +74,7 @@ func (k *kind) delete(ctx context.Context, request providers.ApplyRequest) error
 		} else if m.Seen == nil {
 			return k.doubtGone(m, err)
 		}
-		return nil
+		return k.doubtHidden(ctx, request.Prior.Inputs, err)
 	} else if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/providers/openapi/api"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/model"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/transport"
 	"github.com/corbel-iac/corbel/internal/schema"
@@ -51,6 +52,8 @@ func (k *kind) getNew(ctx context.Context, address []string, inputs value.Value)
 	}
 }
 
+const checkAccess = "Check that the credentials reach it. If it is really gone, run `corbel refresh --accept-missing`."
+
 // doubtGone is the error, if any, for believing a 404: many servers also give that to hide what
 // a caller may not see.
 func (k *kind) doubtGone(m memory, answer error) error {
@@ -62,8 +65,34 @@ func (k *kind) doubtGone(m memory, answer error) error {
 	}
 	return maybeGone{diag.Diagnostic{
 		Message: fmt.Sprintf("%v; %s, so it may be hidden and not gone", answer, why),
-		Hint:    "Check that the credentials reach it. If it is really gone, run `corbel refresh --accept-missing`.",
+		Hint:    checkAccess,
 	}}
+}
+
+// doubtHidden is the error, if any, for a delete to believe a 404. Credentials that have lost their
+// access stay the same, but they no longer reach the list that the object was created in.
+func (k *kind) doubtHidden(ctx context.Context, inputs value.Value, answer error) error {
+	create, err := k.creatorFor(inputs)
+	if err != nil || k.service().Dialect != api.Plain || create.Method != http.MethodPost || len(pathParams(create)) == 0 {
+		return nil //nolint:nilerr // there is no list to ask
+	}
+	for _, token := range k.source.FunctionTokens() {
+		f, err := k.source.Function(token)
+		if err != nil {
+			return err
+		} else if f.Operation.Path != create.Path {
+			continue
+		}
+		_, err = k.client.Do(ctx, transport.Request{Operation: f.Operation, Params: paramsOf(f.Operation, k.Inputs, inputs)})
+		if isGone(err) || hasStatus(err, http.StatusForbidden) {
+			return diag.Diagnostic{
+				Message: fmt.Sprintf("%v; what it is within is out of reach too, so it may be hidden and not gone", answer),
+				Hint:    checkAccess,
+			}
+		}
+		break
+	}
+	return nil
 }
 
 // maybeGone is providers.ErrMaybeGone in other words.
