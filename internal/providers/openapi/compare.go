@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/providers/openapi/api"
@@ -83,9 +84,11 @@ func sameInstant(a, b string) bool {
 func itemsSeenAs(shape *api.Shape, declared, live []value.Value) (seen []value.Value) {
 	elem := inside(shape, "")
 	if shape != nil && shape.Kind == schema.Set {
-		var matched []value.Value
-		matched, declared, live = matchSet(elem, declared, live)
-		seen = matched
+		seen, declared, live = matchSet(elem, declared, live)
+		// The rest are paired in turn, which must not depend on what the server alone sets.
+		slices.SortStableFunc(live, func(a, b value.Value) int {
+			return strings.Compare(asInput(elem, a).String(), asInput(elem, b).String())
+		})
 	}
 	for i, item := range live {
 		if i < len(declared) {

@@ -109,3 +109,14 @@ func TestTheOrderOfASetIsNeverADiff(t *testing.T) {
 		}
 	}
 }
+
+func TestAPutHandsBackOnlyWhatCanBeSet(t *testing.T) {
+	object := func(fields ...*api.Field) *api.Shape { return &api.Shape{Kind: schema.Object, Fields: fields} }
+	size, key := &api.Field{Wire: "size"}, &api.Field{Wire: "key", Secret: true}
+	update := object(&api.Field{Wire: "id", ReadOnly: true}, &api.Field{Wire: "spec", Shape: object(size, key)})
+	read := object(&api.Field{Wire: "spec", Shape: object(size, key, &api.Field{Wire: "state"})})
+	live := must(value.ParseJSON([]byte(`{"id": 1, "spec": {"size": 2, "key": "***", "state": "ready", "novel": true}}`)))
+	if got, want := writable(update, read, live).String(), `{"spec":{"novel":true,"size":2}}`; got != want {
+		t.Errorf("it hands back %s, want %s", got, want)
+	}
+}

@@ -22,6 +22,10 @@ type edit struct {
 	ignored []value.Path
 }
 
+func (e *edit) ignores(in *model.Input) bool {
+	return slices.ContainsFunc(e.ignored, func(path value.Path) bool { return path.Covers(value.KeyPath(in.Name)) })
+}
+
 // Plan makes no request: it goes by the object as it was last seen.
 func (p *provider) Plan(_ context.Context, request providers.PlanRequest) (*providers.Plan, error) {
 	k, err := p.kindOf(request.Type)

@@ -46,7 +46,11 @@ func (p *provider) PlanConfig(_ context.Context, request providers.ConfigRequest
 	}
 	config, problems := schema.Conform(p.schema.config, config)
 	if problems.Err() == nil {
-		problems = transport.CheckConfig(p.service(), config)
+		checked := config
+		if config.Get("baseUrl").IsNull() { // a check or a test needs no server; Configure says if there is none
+			checked = config.With("baseUrl", value.Unknown())
+		}
+		problems = transport.CheckConfig(p.service(), checked)
 	}
 	return providers.ConfigPlan{Config: config}, p.relay(problems)
 }

@@ -128,20 +128,23 @@ func (p *provider) Read(ctx context.Context, request providers.ReadRequest) (*pr
 	}
 	for _, in := range k.Inputs {
 		was := recorded.Get(in.Name)
-		if was.IsNull() || !isReadable(in) || m.Seen == nil || slices.Contains(m.Unsent, in.Name) {
+		if m.Seen == nil || slices.Contains(m.Unsent, in.Name) || !drifts(in, was, seen, response.Body) {
 			continue
 		}
-		switch now := seenAs(in.Shape, was, held(in, response.Body)); {
-		case same(in.Shape, now, seenAs(in.Shape, was, held(in, seen))):
-		case now.IsNull():
+		if now := seenAs(in.Shape, was, held(in, response.Body)); now.IsNull() {
 			inputs = inputs.Without(in.Name)
-		default:
+		} else {
 			inputs = inputs.With(in.Name, now)
 		}
 	}
 	object := k.seen(m, inputs, response.Body)
 	object.Before, object.After, object.Shape = recorded, inputs, k.described.Inputs
 	return object, nil
+}
+
+// drifts reports whether two of the API's answers differ in what a program has declared of an input.
+func drifts(in *model.Input, declared, seen, live value.Value) bool {
+	return !declared.IsNull() && isReadable(in) && !same(in.Shape, seenAs(in.Shape, declared, held(in, seen)), seenAs(in.Shape, declared, held(in, live)))
 }
 
 func (p *provider) Import(ctx context.Context, request providers.ImportRequest) (*providers.Object, error) {

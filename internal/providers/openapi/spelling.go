@@ -88,19 +88,24 @@ func sorted(set value.Value) value.Value {
 	return value.List(items...).MarkedLike(set)
 }
 
-// writable is the part of the API's value that can be sent back to it.
-func writable(shape *api.Shape, v value.Value) value.Value {
+// writable is the part of the API's value, as read describes it, that can be sent back in a shape.
+func writable(shape, read *api.Shape, v value.Value) value.Value {
+	if shape == nil {
+		shape = read
+	}
 	if !isObject(shape, v) {
-		return v.WithChildren(func(child value.Value) value.Value { return writable(inside(shape, ""), child) })
+		return v.WithChildren(func(child value.Value) value.Value { return writable(inside(shape, ""), inside(read, ""), child) })
 	}
 	var fields []value.Field
 	for _, found := range v.Fields() {
 		switch field := shape.Field(found.Key); {
 		case found.Value.IsNull() && (field == nil || !field.Required):
-		case field == nil: // a newer server may have more, and a PUT would clear it
-			fields = append(fields, found)
-		case !field.ReadOnly && !field.WriteOnly && !(field.Secret && isRedacted(found.Value)):
-			fields = append(fields, value.Field{Key: found.Key, Value: writable(field.Shape, found.Value)})
+		case field == nil:
+			if read.Field(found.Key) == nil { // a newer server may have more, and a PUT would clear it
+				fields = append(fields, found)
+			}
+		case !field.ReadOnly && !field.WriteOnly && (!field.Secret || !isRedacted(found.Value)):
+			fields = append(fields, value.Field{Key: found.Key, Value: writable(field.Shape, read.At([]string{found.Key}), found.Value)})
 		}
 	}
 	return value.Map(fields...)

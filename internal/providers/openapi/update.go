@@ -39,7 +39,7 @@ func (k *kind) update(ctx context.Context, request providers.ApplyRequest) (*pro
 		} else if err != nil {
 			return nil, err
 		} else if !k.needsCall(change, request.Prior.Incomplete) {
-			return k.seen(m, inputs, before.Body), nil
+			return k.seen(m, inputs, k.withoutDrift(m, change, inputs, before.Body)), nil
 		}
 		call = k.updateCall(m.Address, before, change, inputs)
 		if response, err = k.client.Do(ctx, call); !hasStatus(err, http.StatusPreconditionFailed) {
@@ -62,7 +62,20 @@ func (k *kind) update(ctx context.Context, request providers.ApplyRequest) (*pro
 		return nil, unknown(fmt.Errorf("it is updated, and cannot be read: %w", err))
 	}
 	k.warnOfSurprises(request.URN, change, inputs, before.Body, after)
-	return k.seen(m, inputs, after), nil
+	return k.seen(m, inputs, k.withoutDrift(m, change, inputs, after)), nil
+}
+
+// withoutDrift leaves the inputs that an update has not sent as they were last seen. Otherwise what
+// others have done to them would pass for the server's spelling, and no refresh would report it.
+func (k *kind) withoutDrift(m memory, change *edit, inputs, live value.Value) value.Value {
+	seen := parsed(m.Seen)
+	for _, in := range k.Inputs {
+		sent := slices.Contains(change.changed, in.Name) || (in.UpdateAt != nil && k.Update != nil && k.isResent(in, change, inputs) && !change.ignores(in))
+		if !sent && !seen.IsNull() && drifts(in, inputs.Get(in.Name), seen, live) {
+			live = withAt(live, in.ReadAt, valueAt(seen, in.ReadAt))
+		}
+	}
+	return live
 }
 
 // needsCall is false for a change that only the record has to take in. An empty mask would stand for every field.

@@ -18,7 +18,7 @@ func (k *kind) updateCall(address []string, current *transport.Response, change 
 	var mask []string
 	for _, in := range k.Inputs {
 		changed := slices.Contains(change.changed, in.Name)
-		if in.UpdateAt == nil || !(changed || k.isResent(in, change, inputs)) {
+		if in.UpdateAt == nil || (!changed && !k.isResent(in, change, inputs)) {
 			continue
 		}
 		if sent, cleared := k.sentFor(in, current.Body, change, inputs); !sent.IsNull() || (cleared && !k.isWhole() && k.Mask == nil) {
@@ -44,8 +44,7 @@ func (k *kind) isResent(in *model.Input, change *edit, inputs value.Value) bool 
 		return true
 	}
 	// Some servers clear what a plain PATCH leaves out, so that has all that the program manages.
-	ignored := slices.ContainsFunc(change.ignored, func(path value.Path) bool { return path.Covers(value.KeyPath(in.Name)) })
-	return k.Mask == nil && !k.isMergePatch() && in.Change == model.InPlace && !inputs.Get(in.Name).IsNull() && !ignored
+	return k.Mask == nil && !k.isMergePatch() && in.Change == model.InPlace && !inputs.Get(in.Name).IsNull() && !change.ignores(in)
 }
 
 // isWhole reports whether an update clears what it leaves out.
@@ -70,12 +69,7 @@ func (k *kind) startingBody(live value.Value) value.Value {
 	}
 	shape := k.Update.Body.At(within)
 	if k.isWhole() {
-		for _, field := range writable(shape, live).Fields() {
-			// What the specification does not have for a read is the server's newer self, and may be settable.
-			if shape.Field(field.Key) != nil || k.Get.Result.Field(field.Key) == nil {
-				body = body.With(field.Key, field.Value)
-			}
-		}
+		body = writable(shape, k.Get.Result, live)
 	}
 	for _, name := range []string{"etag", "fingerprint"} { // Google's APIs check these in the body
 		if version := live.Get(name); k.service().Dialect == api.Google && shape.Field(name) != nil && !version.IsNull() {
@@ -89,7 +83,7 @@ func (k *kind) startingBody(live value.Value) value.Value {
 func (k *kind) sentFor(in *model.Input, current value.Value, change *edit, inputs value.Value) (sent value.Value, cleared bool) {
 	now, live := inputs.Get(in.Name), value.Null()
 	if in.ReadAt != nil {
-		live = writable(in.Shape, valueAt(current, in.ReadAt))
+		live = writable(in.Shape, k.Get.Result.At(in.ReadAt), valueAt(current, in.ReadAt))
 	}
 	if in.Secret && isRedacted(live) {
 		live = value.Null()
