@@ -158,6 +158,24 @@ func TestRESTThrottlingAndLaggingReads(t *testing.T) {
 	u.isSettled()
 }
 
+func TestRESTReadThatLagsADelete(t *testing.T) {
+	u := newAPIUser(t, "rest", ` {shelf: {type: "api:Shelf", properties: {shelfName: top}}}`)
+	u.up("PUT top")
+	reads := 0
+	u.behind(func(s *apiServer) {
+		s.intercept = func(c *apiCall) int {
+			if c.Method == http.MethodDelete {
+				return http.StatusNoContent
+			} else if reads++; reads == 3 {
+				s.remove(c.at)
+			}
+			return 0
+		}
+	})
+	u.run("up", "--yes", "--replace", "shelf")
+	u.sent("PUT top")
+}
+
 func TestRESTTokenWithoutAccess(t *testing.T) {
 	for _, status := range []int{http.StatusNotFound, http.StatusForbidden} {
 		t.Run(http.StatusText(status), func(t *testing.T) {

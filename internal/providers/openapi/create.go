@@ -31,7 +31,7 @@ func (k *kind) create(ctx context.Context, request providers.ApplyRequest) (*pro
 		}
 	}
 	at := progress{Address: k.addressOf(inputs, value.Null(), nil)}
-	if at.Ours, err = k.checkFree(ctx, operation, at.Address, inputs); err != nil {
+	if at.Ours, err = k.checkFree(ctx, operation, at.Address, request.Plan); err != nil {
 		return nil, err
 	}
 	if operation.Method == http.MethodPut {
@@ -59,14 +59,15 @@ func (k *kind) create(ctx context.Context, request providers.ApplyRequest) (*pro
 }
 
 // checkFree refuses to create an object where there is one: a PUT would overwrite it.
-func (k *kind) checkFree(ctx context.Context, create *api.Operation, address []string, inputs value.Value) (free bool, err error) {
+func (k *kind) checkFree(ctx context.Context, create *api.Operation, address []string, plan *providers.Plan) (free bool, err error) {
 	mayOverwrite := create.Method != http.MethodPost
 	if address == nil && mayOverwrite {
 		return false, fmt.Errorf("its properties do not give all of %s, so Corbel cannot check that %s overwrites nothing", k.Get.Path, create)
 	} else if address == nil {
 		return false, nil
 	}
-	switch _, err := k.get(ctx, address, inputs); {
+	showsDeleted := func(err error) bool { return err == nil && plan.DeleteFirst && k.Delete != nil }
+	switch _, err := k.getLagging(ctx, address, plan.Object.Inputs, showsDeleted); {
 	case err == nil:
 		return false, k.taken(address)
 	case isGone(err):
@@ -111,7 +112,7 @@ func (k *kind) made(ctx context.Context, at progress, inputs value.Value, outcom
 		return nil, unknown(fmt.Errorf("the server has created it, and its answer does not give all of %s: %s", k.Get.Path, correct))
 	}
 	progress{Address: m.Address, Made: true}.save(note)
-	response, err := k.getNew(ctx, m.Address, inputs)
+	response, err := k.getLagging(ctx, m.Address, inputs, isGone)
 	if err != nil {
 		object := k.object(m, inputs, outcome.Body)
 		object.Incomplete = true

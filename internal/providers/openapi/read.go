@@ -34,14 +34,14 @@ func (k *kind) get(ctx context.Context, address []string, inputs value.Value) (*
 	return response, err
 }
 
-// lag is how long a new object may take to show.
+// lag is how long a read may take to show that an object has been made or deleted.
 const lag = time.Minute
 
-// getNew reads an object that has just been made.
-func (k *kind) getNew(ctx context.Context, address []string, inputs value.Value) (*transport.Response, error) {
+// getLagging is get, repeated for a while as long as its result is stale.
+func (k *kind) getLagging(ctx context.Context, address []string, inputs value.Value, stale func(error) bool) (*transport.Response, error) {
 	for pause, end := 50*time.Millisecond, time.Now().Add(lag); ; pause = min(2*pause, 5*time.Second) {
 		response, err := k.get(ctx, address, inputs)
-		if !isGone(err) || time.Now().After(end) {
+		if !stale(err) || time.Now().After(end) {
 			return response, err
 		}
 		select {

@@ -2,10 +2,12 @@ package openapi
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -118,5 +120,37 @@ func TestAPutHandsBackOnlyWhatCanBeSet(t *testing.T) {
 	live := must(value.ParseJSON([]byte(`{"id": 1, "spec": {"size": 2, "key": "***", "state": "ready", "novel": true}}`)))
 	if got, want := writable(update, read, live).String(), `{"spec":{"novel":true,"size":2}}`; got != want {
 		t.Errorf("it hands back %s, want %s", got, want)
+	}
+}
+
+func TestAnAddressThatLeadsToAnotherObjectIsNotRecorded(t *testing.T) {
+	p := wallProvider(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"id": %d}`, map[string]int{http.MethodPost: 1, http.MethodGet: 2}[r.Method])
+	})
+	var progress []byte
+	made, err := p.Apply(t.Context(), providers.ApplyRequest{
+		Plan: must(p.Plan(t.Context(), providers.PlanRequest{Type: wallType, Inputs: value.Map()})),
+		Note: func(latest []byte) error { progress = latest; return nil },
+	})
+	if made != nil || !errors.Is(err, providers.ErrUnknownOutcome) {
+		t.Errorf("the create gave %v and %v", made, err)
+	}
+	if found := must(providers.Investigate(t.Context(), p, providers.Inquiry{Type: wallType, Inputs: value.Map(), Progress: progress})); found != (providers.Finding{}) {
+		t.Errorf("the next run finds %v", found)
+	}
+}
+
+func TestStateThatDoesNotFitIsRefusedWithNoRequest(t *testing.T) {
+	p := wallProvider(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the server got %s %s", r.Method, r.URL) })
+	for want, native := range map[string]providers.Native{
+		"upgrade Corbel":          {SchemaVersion: stateVersion + 1, State: []byte(`{}`)},
+		"damaged":                 {State: []byte(`{"address`)},
+		"recorded at /doors/{id}": {State: []byte(`{"address": ["1"], "path": "/doors/{id}"}`)},
+	} {
+		_, err := p.Apply(t.Context(), providers.ApplyRequest{Prior: &providers.Object{Type: wallType, Native: native}})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("the delete gave %v, want %q", err, want)
+		}
 	}
 }
