@@ -57,7 +57,7 @@ func seenAs(shape *api.Shape, declared, live value.Value) value.Value {
 		var fields []value.Field
 		for _, given := range declared.Fields() {
 			seen := given.Value
-			if field := fieldNamed(shape, given.Key); field == nil || !(field.WriteOnly || field.Secret) {
+			if field := fieldNamed(shape, given.Key); field == nil || (!field.WriteOnly && !field.Secret) {
 				seen = seenAs(inside(shape, given.Key), given.Value, live.Get(given.Key))
 			}
 			if !seen.IsNull() || given.Value.IsNull() {
