@@ -46,7 +46,8 @@ func (d Decoder) decode(v value.Value, target reflect.Value, at value.Path) erro
 		target.Set(reflect.ValueOf(Plain(v)))
 		return nil
 	}
-	fits, err := true, error(nil)
+	var fits bool
+	var err error
 	switch v.Kind() {
 	case value.KindList:
 		fits, err = d.list(v, target, at)

@@ -63,7 +63,7 @@ func TestWhatHasNoFormIsRefused(t *testing.T) {
 		"would be lost":      struct{ hidden int }{1},
 		"one source":         Asset{Path: "a", Text: "b"},
 		"neither an Asset":   Archive{Members: map[string]any{"a": "text"}},
-		"two fields for the": struct{ ID, Id string }{}, //nolint:revive,staticcheck // the clash is the point
+		"two fields for the": struct{ ID, Id string }{}, //nolint:revive // the clash is the point
 		"the flag": struct {
 			A int `corbel:",secert"`
 		}{},

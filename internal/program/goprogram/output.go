@@ -43,19 +43,19 @@ func ContentType(output reflect.Type) reflect.Type {
 // Snapshot copies a Go value as it is now. The Outputs and resources in it are filled in later.
 func Snapshot(v any) *Future {
 	var parts []*Future
-	placeholder := func(part *Future) (value.Value, bool, error) {
+	placeholder := func(part *Future) value.Value {
 		parts = append(parts, part)
-		return value.Reference(value.Ref{ID: value.Int(int64(len(parts) - 1))}), true, nil
+		return value.Reference(value.Ref{ID: value.Int(int64(len(parts) - 1))})
 	}
 	outline, err := govalue.Encoder{Special: func(v reflect.Value) (value.Value, bool, error) {
 		if IsOutput(v.Type()) {
 			if cell := v.Convert(cellType).Interface().(Cell); cell.future != nil {
-				return placeholder(cell.future)
+				return placeholder(cell.future), true, nil
 			}
 			return value.Null(), true, nil
 		}
 		if handle, is := handleIn(v); is && handle.Interface().(Handle).resource != nil {
-			return placeholder(handle.Interface().(Handle).resource.reference)
+			return placeholder(handle.Interface().(Handle).resource.reference), true, nil
 		}
 		if v.Kind() == reflect.String && strings.Contains(v.String(), NotText) {
 			return value.Value{}, true, errors.New("this text was made by formatting an Output, which has no value yet: use sdk.Sprintf")

@@ -76,7 +76,7 @@ func (r *run) perform(code func(*Scope) error, conclude func()) error {
 	go func() {
 		defer close(ended)
 		top.work.finish()
-		r.fail(guardGoroutine(conclude), link.Place{})
+		_ = r.fail(guardGoroutine(conclude), link.Place{})
 	}()
 	select {
 	case <-ended:

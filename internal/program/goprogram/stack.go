@@ -32,7 +32,8 @@ func frames() iter.Seq[runtime.Frame] {
 	}
 	return func(yield func(runtime.Frame) bool) {
 		all := runtime.CallersFrames(counters)
-		for frame, _ := all.Next(); frame.PC != 0 && yield(frame); frame, _ = all.Next() {
+		for frame, _ := all.Next(); frame.PC != 0 && yield(frame); {
+			frame, _ = all.Next()
 		}
 	}
 }

@@ -72,7 +72,7 @@ func (l Local) declare(ctx context.Context, d *Declaration) (Response, error) {
 		Locate: func(value.Path) diag.Pos { return l.pos(d.Place) },
 	}
 	var err error
-	if goal.Options, err = d.Options.forEngine(); err != nil {
+	if goal.Options, err = d.forEngine(); err != nil {
 		return Response{}, err
 	}
 	if goal.Inputs.IsNull() {

@@ -39,7 +39,7 @@ func Serve(server *grpc.Server, engine Engine) {
 	}
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: serviceName, HandlerType: (*Engine)(nil), Methods: []grpc.MethodDesc{{
 		MethodName: "Ask",
-		Handler: func(_ any, ctx context.Context, decode func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's order
+		Handler: func(_ any, ctx context.Context, decode func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
 			message := &wrapperspb.BytesValue{}
 			if err := decode(message); err != nil {
 				return nil, err
