@@ -34,6 +34,8 @@ func (b Backend) Run(t *testing.T) {
 	for name, test := range map[string]func(*subject){
 		"names and ids": testNames, "rename": testRename, "journal": testJournal, "checkpoints": testCheckpoints,
 		"replay": testReplay, "prune": testPrune,
+		"whole descriptions": testDescriptions, "odd text": testOddText, "large batches": testLargeBatches, "many stacks": testManyStacks,
+		"one owner of a name": testRaceForName, "renewal": testRenewal,
 		"updates": testUpdates, "atomic batches": testAtomicBatches, "consistent reads": testConsistentReads,
 		"inbox": testInbox, "removal": testRemoval, "refusal": testRefusal, "release": testRelease,
 		"expiry": testExpiry, "cancel": testCancel, "forced cancel": testForcedCancel,
