@@ -44,7 +44,9 @@ func TestAzureLifecycle(t *testing.T) {
 	u.up("PUT main", "PUT main")
 	u.holds(depotPath, `"capacity":2`, `"cost":"theirs"`)
 	u.change("team: a", "owner: b")
-	u.change("West Europe", "westeurope")
+	u.change("West Europe", "WestEurope")
+	u.previews("update depot")
+	u.change("WestEurope", "westeurope")
 	u.up("PUT main")
 	u.holds(depotPath, `"owner"`, `"cost"`, `!"team"`)
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
@@ -67,7 +68,8 @@ func (k *kind) checkFree(ctx context.Context, create *api.Operation, address []s
 		return false, nil
 	}
 	showsDeleted := func(err error) bool { return err == nil && plan.DeleteFirst && k.Delete != nil }
-	switch _, err := k.getLagging(ctx, address, plan.Object.Inputs, showsDeleted); {
+	switch found, err := k.getLagging(ctx, address, plan.Object.Inputs, showsDeleted); {
+	case err == nil && !mayOverwrite && k.isElsewhere(found, address): // the name of an object that has been renamed
 	case err == nil:
 		return false, k.taken(address)
 	case isGone(err):
@@ -76,6 +78,12 @@ func (k *kind) checkFree(ctx context.Context, create *api.Operation, address []s
 		return false, fmt.Errorf("checking that it does not exist yet: %w", err)
 	}
 	return false, nil
+}
+
+// isElsewhere reports whether the read of an address was redirected to another object's.
+func (k *kind) isElsewhere(found *transport.Response, address []string) bool {
+	actual := addressAt(k.Get, found.URL.EscapedPath())
+	return actual != nil && !slices.EqualFunc(actual, address, strings.EqualFold)
 }
 
 func (k *kind) taken(address []string) error {

@@ -108,6 +108,8 @@ func (k *kind) standing(in *model.Input, m memory, recorded, now, live value.Val
 		return recorded
 	case in.Param != "" && k.service().Dialect == api.Azure && recorded.Text() != "" && strings.EqualFold(recorded.Text(), now.Text()):
 		return now // Azure's names ignore case
+	case k.isSamePlace(in, now, recorded), recorded.IsNull() && k.isSamePlace(in, now, live):
+		return now
 	case !isReadable(in) || m.Seen == nil:
 		return recorded
 	case recorded.IsNull() || m.Adopting:
@@ -116,6 +118,12 @@ func (k *kind) standing(in *model.Input, m memory, recorded, now, live value.Val
 		return now // a new spelling of what the object has is no reason to replace it
 	}
 	return recorded
+}
+
+// isSamePlace knows that West Europe is westeurope to Azure, and that us is US to Google.
+func (k *kind) isSamePlace(in *model.Input, a, b value.Value) bool {
+	spelt := func(v value.Value) string { return strings.ToLower(strings.ReplaceAll(v.Text(), " ", "")) }
+	return k.service().Dialect != api.Plain && in.Name == "location" && in.Param == "" && a.Text() != "" && spelt(a) == spelt(b)
 }
 
 func hasSecretFields(shape *api.Shape) bool {

@@ -154,3 +154,21 @@ func TestStateThatDoesNotFitIsRefusedWithNoRequest(t *testing.T) {
 		}
 	}
 }
+
+func TestTheOldNameOfARenamedObjectIsFree(t *testing.T) {
+	p := wallProvider(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/walls/old" {
+			http.Redirect(w, r, "/walls/new", http.StatusTemporaryRedirect)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"id": "old"}`)
+	})
+	k := must(p.(*provider).kindOf(wallType))
+	if _, err := k.checkFree(t.Context(), k.Creates[0], []string{"old"}, &providers.Plan{}); err != nil {
+		t.Errorf("the old name gave %v", err)
+	}
+	if _, err := k.checkFree(t.Context(), k.Creates[0], []string{"new"}, &providers.Plan{}); err == nil {
+		t.Error("the new name counts as free")
+	}
+}

@@ -131,12 +131,13 @@ func (d *draft) paramInput(op *api.Operation, param *api.Param, taken names) *mo
 // addFields adds those of the create's body, and then those that only the update has.
 func (b *builder) addFields() {
 	create, update := b.bodyOf(b.creates[0]), b.bodyOf(b.update)
+	repeated := b.repeatedParams()
 	for _, each := range slices.Concat(create.leaves(), update.leaves()) {
 		read := b.read.at(each.path)
 		if each.ReadOnly || b.overlaps(each.path) || (read != nil && read.ReadOnly && create.at(each.path) == nil) || b.isManaged(each) {
 			continue
 		}
-		in := b.paramFor(each)
+		in := b.paramFor(each, repeated)
 		if in == nil {
 			in = &model.Input{Name: b.claimFor(each, b.taken), Alias: each.Wire, Description: each.Description, Deprecated: each.Deprecated}
 			if b.Inputs = append(b.Inputs, in); read != nil && !each.WriteOnly && !read.WriteOnly && agree(each.Shape, read.Shape) {
@@ -185,24 +186,34 @@ func (b *builder) overlaps(path []string) bool {
 	return false
 }
 
-// paramFor is the input for the create's path parameter that a field repeats, or nil.
-func (b *builder) paramFor(field leaf) *model.Input {
-	create := b.creates[0]
+// repeatedParams has, by the name of a top-level field, the inputs for the create's path parameters that it holds.
+func (b *builder) repeatedParams() map[string][]*model.Input {
+	create, repeated := b.creates[0], map[string][]*model.Input{}
 	for _, key := range pathParams(b.get) {
 		own := b.counterpart(create, key)
-		if own == nil || b.isFlat(create, own) || !isScalar(field.Shape) || len(field.path) > 1 || len(b.creates) > 1 {
+		if own == nil || b.isFlat(create, own) || len(b.creates) > 1 {
 			continue
 		}
-		in := b.byParam(own.Name)
 		path := b.keyField(key, b.read)
 		if path == nil {
 			path = b.keyField(key, b.bodyOf(create))
 		}
-		if _, has := b.fields[in]; !has && slices.Equal(field.path, path) {
-			return in
+		if len(path) == 1 {
+			repeated[path[0]] = append(repeated[path[0]], b.byParam(own.Name))
 		}
 	}
-	return nil
+	return repeated
+}
+
+// paramFor is the input for the create's path parameter that a field repeats, or nil.
+func (b *builder) paramFor(field leaf, repeated map[string][]*model.Input) *model.Input {
+	if !isScalar(field.Shape) || len(field.path) != 1 {
+		return nil
+	}
+	return first(repeated[field.path[0]], func(in *model.Input) bool {
+		_, has := b.fields[in]
+		return !has
+	})
 }
 
 func (b *builder) claimFor(field leaf, taken names) string {
