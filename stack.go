@@ -109,12 +109,16 @@ func (s *Stack) holder(command string) store.Holder {
 // openWriter takes the stack's lease.
 func (s *Stack) openWriter(ctx context.Context, command string, cipher value.Cipher, salvage bool, stop func(error)) (*journal.Writer, *state.State, error) {
 	w := s.workspace
+	term, err := w.leaseTerm()
+	if err != nil {
+		return nil, nil, err
+	}
 	rescueDirs := []string{filepath.Join(string(w.home), "rescued"), w.options.Dir, os.TempDir()}
 	if w.inline() {
 		rescueDirs = slices.Delete(rescueDirs, 1, 2)
 	}
 	writer, current, err := journal.Open(ctx, journal.Options{
-		Store: s.store, Stack: s.stored, Cipher: cipher, Holder: s.holder(command), Term: journal.DefaultTerm, Salvage: salvage,
+		Store: s.store, Stack: s.stored, Cipher: cipher, Holder: s.holder(command), Term: term, Salvage: salvage,
 		RescueDirs: rescueDirs, Report: w.report, Stop: stop,
 	})
 	if err != nil {
