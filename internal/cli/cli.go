@@ -125,7 +125,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}{
 		{"Deploy:", []*cobra.Command{a.validateCommand(), a.testCommand(), a.previewCommand(), a.upCommand(), a.refreshCommand(), a.driftCommand(), a.migrateCommand(), a.rollbackCommand(), a.destroyCommand(), a.cancelCommand()}},
 		{"Set up:", []*cobra.Command{a.newCommand(), a.installCommand(), a.packageCommand(), a.configCommand(), a.stackCommand(), a.pluginCommand(), a.linkCommand()}},
-		{"Look after the state:", []*cobra.Command{a.stateCommand(), a.recoverCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand()}},
+		{"Look after the state:", []*cobra.Command{a.stateCommand(), a.adoptCommand(), a.recoverCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
 		for _, cmd := range section.commands {

@@ -30,7 +30,6 @@ const (
 func foreignTable() []foreign {
 	return []foreign{
 		// Corbel's own.
-		{names: "adopt", instead: "Pass `pulumi stack export` to `corbel stack import`."},
 		{names: "serve worker"},
 
 		// Pulumi's commands.
