@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -125,10 +126,24 @@ func (l *lease) take(ctx context.Context, holder string) error {
 // patience lasts to the end of the term: until then, nobody else can have the stack.
 func (l *lease) patience() patience { return patience{l.renewed.Load().Add(l.term), silence} }
 
-func (l *lease) Commit(ctx context.Context, batch store.Batch) error {
+// largestBatch keeps a batch, which is sent in hex, within the longest text that the server parses.
+const largestBatch = 250_000_000
+
+func sizeOf(batch store.Batch) int {
 	size := len(batch.Checkpoint) + len(batch.Update)
 	for _, entry := range batch.Entries {
 		size += len(entry)
+	}
+	if batch.Prune != nil {
+		size += len(batch.Prune.Base)
+	}
+	return size
+}
+
+func (l *lease) Commit(ctx context.Context, batch store.Batch) error {
+	size := sizeOf(batch)
+	if size > largestBatch {
+		return fmt.Errorf("a PostgreSQL store takes %d MB in one commit, and this one has %d MB: split the stack with `corbel state move`", largestBatch/1_000_000, size/1_000_000)
 	}
 	patience := l.patience().forBytes(size)
 	var through, base, firstUpdate, project, name, description any

@@ -145,9 +145,9 @@ func TestSetUp(t *testing.T) {
 	})
 	t.Run("roles", func(t *testing.T) {
 		administer(t, server, "CREATE ROLE owner LOGIN; CREATE ROLE reader LOGIN; CREATE ROLE writer LOGIN; CREATE SCHEMA team AUTHORIZATION owner")
-		refuses(t, as("reader", "theirs"), "lacks a right")
+		_ = refuses(t, as("reader", "theirs"), "lacks a right")
 		must(t, connect(t, as("owner", "team")).Create(t.Context(), named("dev")))
-		refuses(t, as("reader", "team"), "lacks a right")
+		_ = refuses(t, as("reader", "team"), "lacks a right")
 		administer(t, server, `GRANT USAGE ON SCHEMA team TO reader, writer; GRANT SELECT ON ALL TABLES IN SCHEMA team TO reader;
 			GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA team TO writer`)
 		writer, reader := connect(t, as("writer", "team")), connect(t, as("reader", "team"))
@@ -165,7 +165,7 @@ func TestSetUp(t *testing.T) {
 		if err := refuses(t, as("guarded:hunter2", "locked"), "password authentication failed"); strings.Contains(err.Error(), "hunter2") {
 			t.Error(err)
 		}
-		refuses(t, as("postgres", "locked")+"&sslmode=require", "TLS")
+		_ = refuses(t, as("postgres", "locked")+"&sslmode=require", "TLS")
 	})
 	t.Run("a lost last entry shows", func(t *testing.T) {
 		opened := connect(t, as("postgres", "damaged"))
@@ -182,7 +182,7 @@ func TestSetUp(t *testing.T) {
 		if err := refuses(t, as("postgres", "newer"), "upgrade Corbel"); !errors.As(err, new(diag.NewerFormat)) {
 			t.Errorf("got a %T", err)
 		}
-		refuses(t, as("postgres", "shop"), "another program's tables")
+		_ = refuses(t, as("postgres", "shop"), "another program's tables")
 		administer(t, server, "CREATE TABLE pulumi_state ()")
 		if problem, _ := errors.AsType[diag.Diagnostic](refuses(t, server.URL(), "Pulumi's own state")); !strings.Contains(problem.Hint, "corbel adopt pulumi") {
 			t.Errorf("the hint is %q", problem.Hint)
@@ -220,5 +220,5 @@ func TestACrashLosesNothing(t *testing.T) {
 	if err := short.Commit(ctx, entry(2, "c")); err == nil || errors.Is(err, store.ErrLeaseLost) {
 		t.Errorf("with the server down for a whole term, a commit gives %v", err)
 	}
-	refuses(t, server.URL(), fmt.Sprintf("opening the store in the PostgreSQL database %q", "postgres"))
+	_ = refuses(t, server.URL(), fmt.Sprintf("opening the store in the PostgreSQL database %q", "postgres"))
 }

@@ -3,10 +3,13 @@ package postgres
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/corbel-iac/corbel/internal/store"
 )
 
 func configOf(url string, env ...string) (*pgxpool.Config, error) {
@@ -82,5 +85,12 @@ func TestBadSettingsAreRefusedWithoutThePassword(t *testing.T) {
 	}
 	if _, err := configOf("postgres://db/x", "PGSERVICE=team"); err == nil || !strings.Contains(err.Error(), "PGSERVICE") {
 		t.Errorf("a service was ignored: %v", err)
+	}
+}
+
+func TestABatchPastTheLimitIsRefusedUnsent(t *testing.T) {
+	batch := store.Batch{Entries: slices.Repeat([][]byte{make([]byte, 1_000_000)}, 251)}
+	if err := new(lease).Commit(t.Context(), batch); err == nil || !strings.Contains(err.Error(), "has 251 MB") {
+		t.Errorf("got %v", err)
 	}
 }
