@@ -36,15 +36,6 @@ type ConfigValue struct {
 	Guard bool
 }
 
-// configCipher is the key that the config file names, or else the stack's.
-func (s *Stack) configCipher() value.Cipher {
-	provider := providerOf(s.config.Settings())
-	if provider.Type == "" {
-		provider = s.stored.Secrets
-	}
-	return secret.NewLazy(func() (*secret.Key, error) { return s.workspace.keys.Key(provider) })
-}
-
 var errNoConfigFiles = errors.New("the stacks of a project that has no files take no config file: use WithConfig")
 
 // requireConfig refuses to read a config file that was named and is not there: a run would

@@ -32,7 +32,8 @@ func (stackExists) Is(target error) bool { return target == ErrStackExists }
 //
 // A stack whose config file is there, and that the store lacks, is refused: its state may be in
 // another store. A new stack's data key is its own, and is wrapped by the key that the project's
-// newest stack uses, so that many stacks take one key file, or one derivation of a passphrase.
+// newest stack uses, so that many stacks take one key file, one derivation of a passphrase
+// or one call of a service. Options.SecretsProvider, if it names another, comes first.
 func (w *Workspace) EnsureStack(ctx context.Context, name string) (*Stack, error) {
 	s, err := w.locate(ctx, name, "")
 	if err != nil {
@@ -81,16 +82,21 @@ func (s *Stack) sharedKey(ctx context.Context) (secret.Provider, error) {
 	if len(siblings) > 0 {
 		inherited = slices.MaxFunc(siblings, func(a, b store.Stack) int { return a.Created.Compare(b.Created) }).Secrets
 	}
+	asked, err := w.askedProvider("")
+	if err != nil {
+		return secret.Provider{}, err
+	}
+	fits := asked == inherited.Name() || asked == "" && (inherited.Type != secret.KeyFile || !w.hasPassphrase() && !w.sharesStore())
 	// A mistyped passphrase or a missing volume must not start a second family of stacks.
-	if inherited.Type == secret.Passphrase || inherited.Type == secret.KeyFile && !w.hasPassphrase() {
-		if _, err := w.keys.Key(inherited); err != nil {
+	if inherited.Type != "" && fits {
+		if _, err := w.keys.Unlock(ctx, inherited); err != nil {
 			return secret.Provider{}, diag.Errorf(diag.Pos{}, "stack '%s' was not created, since the key of the project's newest stack cannot be had: %v", s.Name(), err).
 				WithHint("InitStack creates a stack with a new key, which later ones then share.")
 		}
 		w.sharedKey = inherited
 		return inherited, nil
 	}
-	provider, made, err := s.chooseProvider("", secret.Provider{})
+	provider, made, err := s.chooseProvider(ctx, "", secret.Provider{})
 	if err != nil {
 		return provider, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/history"
 	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/store"
 	"github.com/corbel-iac/corbel/internal/urn"
@@ -43,7 +44,7 @@ type Update struct {
 
 // History lists at most limit updates, newest first; 0 is no limit. Only secrets need the key.
 func (s *Stack) History(ctx context.Context, limit int, secrets bool) ([]Update, error) {
-	cipher, err := s.stateCipher(secrets)
+	cipher, err := s.stateCipher(ctx, secrets)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +66,8 @@ func (s *Stack) History(ctx context.Context, limit int, secrets bool) ([]Update,
 			Changes: update.Changes, Environment: update.Environment, Cancelled: update.Cancelled,
 			Restores: update.Restores, Migration: update.Migration,
 		}
-		if updates[i].Config, err = (value.Codec{Cipher: cipher}).Decode(update.Config); err != nil {
-			return nil, err
+		if updates[i].Config, err = (value.Codec{Cipher: secret.WithRetired(cipher, s.stored.Rekeyed.DataKeys)}).Decode(update.Config); err != nil {
+			return nil, s.explainRead(ctx, err)
 		}
 	}
 	return updates, nil
@@ -78,11 +79,11 @@ type Difference = history.Difference
 // Difference compares the states after two updates, of which either may be the earlier. Update 0
 // is the empty stack. It needs the key, or a changed secret would not show.
 func (s *Stack) Difference(ctx context.Context, from, to int) (*Difference, error) {
-	key, err := s.dataKey()
+	key, err := s.unlock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	updates, err := journal.History(ctx, s.store, s.stored.ID, 0)
+	updates, err := s.updates(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -147,12 +148,12 @@ func configAt(updates []journal.Update, number int) []byte {
 
 // stateAt is journal.Past, under the name that the stack has now.
 func (s *Stack) stateAt(ctx context.Context, at store.Seq, later func(state.Entry, *state.State)) (*state.State, error) {
-	key, err := s.dataKey()
+	key, err := s.unlock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	past, err := journal.Past(ctx, s.store, s.stored.ID, key, at, later)
-	if err != nil {
+	if err = cmp.Or(s.checkHistoryKey(ctx), err); err != nil {
 		return nil, err
 	}
 	renamed := state.New()
@@ -161,7 +162,7 @@ func (s *Stack) stateAt(ctx context.Context, at store.Seq, later func(state.Entr
 
 // ExportAfter is Export for the state after an earlier update.
 func (s *Stack) ExportAfter(ctx context.Context, number int, showSecrets bool) ([]byte, error) {
-	updates, err := journal.History(ctx, s.store, s.stored.ID, 0)
+	updates, err := s.updates(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +199,7 @@ func (s *Stack) PruneHistory(ctx context.Context, options PruneOptions) (pruned 
 	if options.Keep < 0 || (options.Keep == 0 && options.Before.IsZero()) {
 		return 0, errors.New("a prune needs a number of updates to keep, or a time")
 	}
-	key, err := s.dataKey()
+	key, err := s.unlock(ctx)
 	if err != nil {
 		return 0, err
 	}

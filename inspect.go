@@ -90,7 +90,7 @@ func (w *Workspace) outputsOf(ctx context.Context, name string) (outputs value.V
 	}
 	current, err := other.load(ctx, false)
 	if err == nil && current.Outputs().ContainsSecret() {
-		if _, locked = other.dataKey(); locked == nil {
+		if _, locked = other.unlock(ctx); locked == nil {
 			current, err = other.load(ctx, true)
 		}
 	}

@@ -5,13 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/secret"
@@ -21,8 +19,9 @@ import (
 
 // InitOptions say how to create a stack.
 type InitOptions struct {
-	// SecretsProvider is "passphrase" or "keyfile". By default it is what the config file
-	// names, else a passphrase if the environment has one, else a key file.
+	// SecretsProvider is "passphrase", "keyfile", or an age://, awskms:// or hashivault:// URL.
+	// By default it is that of Options, else what the config file names, else a passphrase if
+	// the environment has one, else a key file, which a shared store does not get unasked.
 	SecretsProvider string
 	// Force takes over a config file that belongs to another stack. If the store has a stack
 	// of this name, the file is tied to that one; no state is ever lost. It also creates a
@@ -80,11 +79,11 @@ func (w *Workspace) InitStack(ctx context.Context, name string, options InitOpti
 
 // create adds the stack to the store. It uses inherited if nothing else names a key.
 func (s *Stack) create(ctx context.Context, id, providerType string, inherited secret.Provider) error {
-	provider, made, err := s.chooseProvider(providerType, inherited)
+	provider, made, err := s.chooseProvider(ctx, providerType, inherited)
 	if err == nil {
 		err = s.createWith(ctx, id, provider)
 	}
-	if err == nil && made {
+	if err == nil && (made || s.workspace.sharesStore()) {
 		s.workspace.warnOfKeyFile(provider)
 	}
 	return err
@@ -92,7 +91,7 @@ func (s *Stack) create(ctx context.Context, id, providerType string, inherited s
 
 func (s *Stack) createWith(ctx context.Context, id string, provider secret.Provider) error {
 	w := s.workspace
-	key, err := w.keys.Key(provider)
+	key, err := w.keys.Unlock(ctx, provider)
 	if err != nil {
 		return s.keyProblem(err)
 	}
@@ -114,84 +113,6 @@ func (s *Stack) createWith(ctx context.Context, id string, provider secret.Provi
 	}
 	w.inform("Created stack '%s'.", s.Name())
 	return nil
-}
-
-func (w *Workspace) warnOfKeyFile(provider secret.Provider) {
-	if provider.Type == secret.KeyFile {
-		w.report(diag.Warningf(diag.Pos{}, "this stack's secrets are encrypted with the key file %s", w.keys.Path(provider.State)).
-			WithHint("Back it up: nothing can read the stack without it, and teammates do not have it. Setting PULUMI_CONFIG_PASSPHRASE before `stack init` uses a passphrase instead."))
-	}
-}
-
-// chooseProvider keeps the key that the config file's secrets need, and makes one otherwise.
-func (s *Stack) chooseProvider(asked string, inherited secret.Provider) (provider secret.Provider, made bool, err error) {
-	w := s.workspace
-	switch asked {
-	case "default":
-		asked = ""
-	case "", secret.Passphrase, secret.KeyFile:
-	default:
-		scheme, _, _ := strings.Cut(asked, ":")
-		return provider, false, fmt.Errorf("the secrets provider %q is not supported: Corbel has %q and %q", scheme, secret.Passphrase, secret.KeyFile)
-	}
-	var named secret.Provider
-	if s.config != nil {
-		named = providerOf(s.config.Settings())
-	}
-	if named.Type != "" && s.config.HasSecrets() {
-		if asked != "" && asked != named.Type {
-			return provider, false, diag.Errorf(s.config.Pos(""), "this file's secrets are encrypted by %q, not %q", named.Type, asked)
-		}
-		return named, false, nil
-	}
-	if asked == "" && w.hasPassphrase() {
-		asked = secret.Passphrase
-	}
-	for _, candidate := range []secret.Provider{named, inherited} {
-		if candidate.Type == cmp.Or(asked, secret.KeyFile) {
-			if _, err := w.keys.Key(candidate); err == nil {
-				return candidate, false, nil
-			}
-		}
-	}
-	if asked == secret.Passphrase {
-		if _, _, err := w.passphrase(true); err != nil {
-			return provider, false, err
-		}
-	}
-	provider, err = w.keys.Create(cmp.Or(asked, secret.KeyFile))
-	return provider, true, err
-}
-
-// bindConfig writes the stack's id into its config file, and its key unless secrets there
-// need another.
-func (s *Stack) bindConfig() {
-	settings := s.config.Settings()
-	if !s.config.HasSecrets() || providerOf(settings).Type == "" {
-		settings = settingsOf(s.stored.Secrets)
-	}
-	settings.StackID = s.stored.ID
-	s.config.SetSettings(settings)
-}
-
-func providerOf(settings config.Settings) secret.Provider {
-	switch {
-	case settings.SecretsProvider != "" && settings.SecretsProvider != secret.Passphrase && settings.SecretsProvider != "default":
-		scheme, _, _ := strings.Cut(settings.SecretsProvider, ":")
-		return secret.Provider{Type: scheme}
-	case settings.EncryptionSalt != "":
-		return secret.Provider{Type: secret.Passphrase, State: settings.EncryptionSalt}
-	case settings.KeyID != "":
-		return secret.Provider{Type: secret.KeyFile, State: settings.KeyID}
-	}
-	return secret.Provider{}
-}
-
-func settingsOf(provider secret.Provider) config.Settings {
-	if provider.Type == secret.KeyFile {
-		return config.Settings{KeyID: provider.State}
-	}
-	return config.Settings{EncryptionSalt: provider.State}
 }
 
 // RemoveOptions say how to remove a stack.

@@ -46,7 +46,7 @@ func (s *Stack) Migrate(ctx context.Context, options MigrateOptions) (err error)
 		return err
 	}
 	s.workspace.warnOfThrowawayStore()
-	key, err := s.dataKey()
+	key, err := s.unlock(ctx)
 	if err != nil {
 		return err
 	}

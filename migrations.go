@@ -261,7 +261,7 @@ func (s *Stack) Migrations(ctx context.Context) (*MigrationStatus, error) {
 
 // peek loads the state without a lease, and the ledger that goes with it.
 func (s *Stack) peek(ctx context.Context, secrets bool) (*state.State, error) {
-	cipher, err := s.stateCipher(secrets)
+	cipher, err := s.stateCipher(ctx, secrets)
 	if err != nil {
 		return nil, err
 	}
@@ -272,6 +272,9 @@ func (s *Stack) peekWith(ctx context.Context, cipher value.Cipher) (*state.State
 	for {
 		current, err := journal.Load(ctx, s.store, s.stored.ID, cipher)
 		stored, findErr := s.store.Find(ctx, s.Project(), s.Name())
+		if findErr == nil && stored.ID == s.stored.ID && stored.DataKey != s.stored.DataKey {
+			return nil, journal.ErrRekeyed
+		}
 		if findErr != nil || stored.ID != s.stored.ID || bytes.Equal(stored.Migrations, s.stored.Migrations) {
 			return current, cmp.Or(err, findErr)
 		}
@@ -339,7 +342,7 @@ func (s *Stack) amendLedger(ctx context.Context, change func(standing) (migratio
 	if err := s.requireProject(); err != nil {
 		return err
 	}
-	key, err := s.dataKey()
+	key, err := s.unlock(ctx)
 	if err != nil {
 		return err
 	}

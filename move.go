@@ -54,7 +54,7 @@ func (s *Stack) planMove(current *state.State, names []string, to *Stack, theirs
 // described is this stack's description from then on. Whether or not it fails, a note that it
 // leaves in s.stored.Leaving must be settled with moveOutcome.
 func (s *Stack) handOver(ctx context.Context, held lease, names []string, to *Stack, update journal.Update, described store.Stack) error {
-	key, err := to.dataKey()
+	key, err := to.unlock(ctx)
 	if err != nil {
 		return fmt.Errorf("the key of stack '%s': %w", to.Name(), err)
 	}

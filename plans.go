@@ -17,6 +17,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/planfile"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/project"
+	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -44,7 +45,7 @@ func (s *Stack) planIdentity() planfile.Stack {
 }
 
 // openPlan opens the plan that options has, if any, and gives options the plan's limits.
-func (s *Stack) openPlan(options *RunOptions) (*planfile.Plan, error) {
+func (s *Stack) openPlan(ctx context.Context, options *RunOptions) (*planfile.Plan, error) {
 	if options.Plan == nil {
 		return nil, nil
 	}
@@ -53,9 +54,12 @@ func (s *Stack) openPlan(options *RunOptions) (*planfile.Plan, error) {
 	}
 	var keyErr error
 	saved, err := planfile.Decode(options.Plan.data, s.planIdentity(), func() (key value.Cipher, err error) {
-		key, keyErr = s.dataKey()
+		key, keyErr = s.unlock(ctx)
 		return key, keyErr
 	})
+	if err != nil && keyErr == nil && s.hasOldKey(options.Plan) {
+		err = errors.New("this plan was made before the stack's secrets provider was changed")
+	}
 	if err != nil {
 		return nil, cmp.Or(keyErr, refuse(err))
 	}
@@ -70,6 +74,15 @@ func (s *Stack) openPlan(options *RunOptions) (*planfile.Plan, error) {
 	options.TargetDependents, options.ExcludeDependents, options.ExcludeProtected = limits.TargetDependents, limits.ExcludeDependents, limits.ExcludeProtected
 	options.Refresh, options.AcceptMissing = &limits.Refresh, options.AcceptMissing || limits.AcceptMissing
 	return &saved, nil
+}
+
+// hasOldKey reports whether a plan opens with a data key that the stack has retired.
+func (s *Stack) hasOldKey(p *Plan) bool {
+	retired := s.stored.Rekeyed.DataKeys
+	_, err := planfile.Decode(p.data, s.planIdentity(), func() (value.Cipher, error) {
+		return secret.WithRetired(secret.NewLazy(s.dataKey), retired), nil
+	})
+	return err == nil
 }
 
 // preview runs a run's first pass, holds it to the saved plan, and saves it, as options ask.

@@ -31,7 +31,7 @@ type RecoverOptions struct {
 // Recover takes in the results that earlier runs could not store, settles the doubts that
 // options name, and returns those that remain.
 func (s *Stack) Recover(ctx context.Context, options RecoverOptions) (remaining []Doubt, err error) {
-	key, err := s.dataKey()
+	key, err := s.unlock(ctx)
 	if err != nil {
 		return nil, err
 	}

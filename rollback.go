@@ -27,7 +27,7 @@ func (s *Stack) Rollback(ctx context.Context, options RunOptions) (*Summary, err
 
 // aim points an engine at the state that a rollback is to reach, and describes that in update.
 func (s *Stack) aim(ctx context.Context, running *engine.Engine, current *state.State, to *int, update *journal.Update) error {
-	history, err := journal.History(ctx, s.store, s.stored.ID, 0)
+	history, err := s.updates(ctx)
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		defer options.git.Close()
 	}
 	s.workspace.warnOfThrowawayStore()
-	saved, err := s.openPlan(&options)
+	saved, err := s.openPlan(ctx, &options)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	loaded, awaitKey := s.headStart(ctx, options)
 	if loaded == nil {
 		unlocking := options.Timings.Phase("unlocking the key")
-		key, keyErr = s.dataKey()
+		key, keyErr = s.unlock(ctx)
 		unlocking.End()
 	} else {
 		defer awaitKey() //nolint:errcheck // the preview has reported it, or failed before that mattered

@@ -19,9 +19,9 @@ import (
 
 // runConfig resolves the stack's config, and gathers every problem known before a run starts.
 func (s *Stack) runConfig(runsProgram bool, keyErr error) (value.Value, diag.List) {
-	cipher := s.configCipher()
-	if keyErr != nil {
-		cipher = secret.Locked
+	cipher := secret.Locked
+	if keyErr == nil {
+		cipher, keyErr = s.runCipher()
 	}
 	settings, unresolved := s.given.Resolve(s.project, s.config, cipher)
 	problems := slices.Concat(s.project.Problems, s.rules().problems, diag.From(keyErr))

@@ -11,11 +11,15 @@ const teamProviders = "passphrase, age://RECIPIENT,RECIPIENT, awskms://KEY or ha
 
 func isSharedStore(url string) bool { return !strings.HasPrefix(url, "file://") }
 
+func (w *Workspace) sharesStore() bool {
+	url, err := w.BackendURL()
+	return err == nil && isSharedStore(url)
+}
+
 // checkKeyFileWanted stops a new stack in a shared store from getting a key file unasked.
 func (s *Stack) checkKeyFileWanted(asked string) error {
-	url, err := s.workspace.BackendURL()
-	if err != nil || asked == secret.KeyFile || !isSharedStore(url) {
-		return err
+	if asked == secret.KeyFile || !s.workspace.sharesStore() {
+		return nil
 	}
 	return diag.Errorf(diag.Pos{}, "stack '%s' was not created: the store is shared, and a key file would keep its secrets to this machine", s.Name()).
 		WithHint("Set PULUMI_CONFIG_PASSPHRASE, or give --secrets-provider one of %s. `--secrets-provider keyfile` uses a key file all the same.", teamProviders)

@@ -1,7 +1,6 @@
 package corbel
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/config"
-	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/gitinfo"
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/project"
@@ -20,7 +18,6 @@ import (
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/store"
 	"github.com/corbel-iac/corbel/internal/value"
-	"github.com/corbel-iac/corbel/internal/yamldoc"
 )
 
 // Stack is one deployment of a project. It is not safe for concurrent use: each goroutine takes
@@ -62,42 +59,21 @@ func (s *Stack) requireProject() error {
 	return nil
 }
 
-// dataKey unlocks the key of the stack's state.
-func (s *Stack) dataKey() (*secret.Key, error) {
-	key, err := s.workspace.keys.Key(s.stored.Secrets)
-	if err == nil {
-		key, err = key.Unwrap(s.stored.DataKey)
-	}
-	return key, s.keyProblem(err)
-}
-
-// keyProblem points at the line of the config file that names the key.
-func (s *Stack) keyProblem(err error) error {
-	if err == nil || s.config == nil || !s.config.Exists() {
-		return err
-	}
-	pos := s.config.Pos("")
-	document, _ := yamldoc.Read(s.configPath, pos.File)
-	if node := cmp.Or(document.Get("secretsprovider"), document.Get("encryptionsalt"), document.Get("config").Get("corbel:key")); node != nil {
-		pos.Line = node.Pos.Line
-	}
-	return diag.Errorf(pos, "%v", err)
-}
-
 // stateCipher opens the state's secrets if asked to, and otherwise needs no key.
-func (s *Stack) stateCipher(secrets bool) (value.Cipher, error) {
+func (s *Stack) stateCipher(ctx context.Context, secrets bool) (value.Cipher, error) {
 	if !secrets {
 		return secret.Locked, nil
 	}
-	return s.dataKey()
+	return s.unlock(ctx)
 }
 
 func (s *Stack) load(ctx context.Context, secrets bool) (*state.State, error) {
-	cipher, err := s.stateCipher(secrets)
+	cipher, err := s.stateCipher(ctx, secrets)
 	if err != nil {
 		return nil, err
 	}
-	return journal.Load(ctx, s.store, s.stored.ID, cipher)
+	current, err := journal.Load(ctx, s.store, s.stored.ID, cipher)
+	return current, s.explainRead(ctx, err)
 }
 
 func (s *Stack) holder(command string) store.Holder {
@@ -124,12 +100,7 @@ func (s *Stack) openWriter(ctx context.Context, command string, cipher value.Cip
 	if err != nil {
 		return nil, nil, err
 	}
-	// Someone may have renamed or tagged the stack since it was opened.
-	stored, err := s.store.Find(ctx, s.Project(), s.Name())
-	if err != nil || stored.ID != s.stored.ID {
-		return nil, nil, errors.Join(fmt.Errorf("stack '%s' has just been renamed: run the command again", s.Name()), writer.Close())
-	}
-	s.stored = stored
+	s.stored = writer.Stack // someone may have tagged the stack since it was opened
 	return writer, current, nil
 }
 
@@ -144,7 +115,7 @@ func (s *Stack) withLease(ctx context.Context, cipher value.Cipher, salvage bool
 
 // edit commits, as one update, what propose makes of the state.
 func (s *Stack) edit(ctx context.Context, kind, message string, propose func(*state.State) (journal.Edit, error)) error {
-	key, err := s.dataKey()
+	key, err := s.unlock(ctx)
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,8 @@ type StackOptions struct {
 	ConfigFile string
 	// CreateFirst creates the stack "dev" if the project has no stack and no stack file.
 	CreateFirst bool
+	// SecretsProvider is that of a stack that is created. Any other must have it already.
+	SecretsProvider string
 }
 
 // stackName is a stack's name within its project.
@@ -116,7 +118,7 @@ func (w *Workspace) Stack(ctx context.Context, name string, options StackOptions
 		case err != nil:
 			return nil, err
 		case len(files)+len(stored) == 0 && options.CreateFirst:
-			return w.InitStack(ctx, firstStack, InitOptions{ConfigFile: options.ConfigFile})
+			return w.InitStack(ctx, firstStack, InitOptions{ConfigFile: options.ConfigFile, SecretsProvider: options.SecretsProvider})
 		case name == "" && slices.Equal(files, []string{firstStack}) && (len(stored) == 0 || slices.Equal(stored, files)):
 			name = firstStack
 		case name == "":
@@ -130,7 +132,7 @@ func (w *Workspace) Stack(ctx context.Context, name string, options StackOptions
 	if err := s.find(ctx); err != nil {
 		return nil, err
 	}
-	return s, s.checkIdentity(ctx, options.ConfigFile == "")
+	return s, cmp.Or(s.checkIdentity(ctx, options.ConfigFile == ""), s.checkProviderAsked(options.SecretsProvider))
 }
 
 func (w *Workspace) knownStacks(ctx context.Context) (files, stored []string, err error) {
@@ -235,8 +237,9 @@ func (s *Stack) checkIdentity(ctx context.Context, ownFile bool) error {
 		return diag.Errorf(diag.Pos{}, "stack '%s' was made by an application that embeds Corbel, and this folder has only its project's name in common with it", s.Name()).
 			WithHint("An update from here would delete its resources. Give this project another name, or take the stack over with `corbel stack init %s --force`.", s.Name())
 	}
-	// Pulumi's files have no id, but their salt is as good as one.
-	foreignSalt := ownFile && settings.StackID == "" && settings.EncryptionSalt != "" && settings.EncryptionSalt != s.stored.Secrets.State
+	// Pulumi's files have no id, but their salt or encrypted key is as good as one.
+	salt := cmp.Or(settings.EncryptedKey, settings.EncryptionSalt)
+	foreignSalt := ownFile && settings.StackID == "" && salt != "" && salt != s.stored.Secrets.State && !s.fileIsOld()
 	if !foreignSalt && (settings.StackID == "" || settings.StackID == s.stored.ID) {
 		return nil
 	}

@@ -23,7 +23,7 @@ import (
 )
 
 // Export returns the state in Pulumi's format, with all that Import needs to restore it.
-// Secrets are under the stack's passphrase or key file, unless showSecrets.
+// Secrets are under the key of the stack's secrets provider, unless showSecrets.
 func (s *Stack) Export(ctx context.Context, showSecrets bool) ([]byte, error) {
 	current, err := s.peek(ctx, true)
 	if moving := s.checkNotMoving(); current == nil || moving != nil {
@@ -66,6 +66,8 @@ type ImportOptions struct {
 	// Force accepts the export of a stack with another name, and renames its resources. It also
 	// accepts one that lacks a protected object.
 	Force bool
+	// SecretsProvider is as in StackOptions.
+	SecretsProvider string
 }
 
 // Import replaces a stack's state with an export, as one more update in its history. A stack
@@ -82,7 +84,7 @@ func (w *Workspace) Import(ctx context.Context, from io.Reader, options ImportOp
 		return nil, err
 	}
 	cipher := secret.NewLazy(func() (*secret.Key, error) {
-		key, err := w.keys.Key(backup.Stack.Secrets)
+		key, err := w.keys.Unlock(ctx, backup.Stack.Secrets)
 		if err != nil {
 			err = fmt.Errorf("%w; an export made with --show-secrets needs no key", err)
 		}
@@ -140,7 +142,7 @@ func (w *Workspace) importTarget(ctx context.Context, exported export.Stack, opt
 	}
 	missing := s.find(ctx)
 	if missing == nil {
-		return s, s.checkIdentity(ctx, true)
+		return s, cmp.Or(s.checkIdentity(ctx, true), s.checkProviderAsked(options.SecretsProvider))
 	}
 	if !errors.Is(missing, ErrNoStack) || exported.Name != s.Name() {
 		return nil, missing
@@ -149,7 +151,7 @@ func (w *Workspace) importTarget(ctx context.Context, exported export.Stack, opt
 		return nil, missing
 	}
 	// An inline program has no folder, and so neither a config file nor a selection.
-	if err := s.create(ctx, cmp.Or(exported.ID, strings.ToLower(rand.Text())), "", exported.Secrets); err != nil || s.project == nil {
+	if err := s.create(ctx, cmp.Or(exported.ID, strings.ToLower(rand.Text())), options.SecretsProvider, exported.Secrets); err != nil || s.project == nil {
 		return s, err
 	}
 	return s, s.reselect("", s.Name())

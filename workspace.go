@@ -45,6 +45,8 @@ type Options struct {
 	// NoSharing gives each run its own provider processes. Otherwise runs whose Terraform provider
 	// is configured alike share one, with whatever it has cached, and it stays for a few seconds.
 	NoSharing bool
+	// SecretsProvider is that of new stacks for which InitOptions name none, as EnsureStack's.
+	SecretsProvider string
 	// AskPassphrase, if set, is called when a passphrase is needed and Env has none.
 	// A new one, which nothing can check, should be asked for twice.
 	AskPassphrase func(isNew bool) (string, error)
@@ -122,6 +124,7 @@ func Open(options Options) (*Workspace, error) {
 		}
 	}
 	w.keys = &secret.Keyring{Dir: filepath.Join(string(w.home), "keys"), Passphrase: func() (string, bool, error) { return w.passphrase(false) }}
+	w.keys.Keeper = w.openKeeper
 	if file := w.getenv("CORBEL_KEY_FILE"); file != "" {
 		w.keys.File = w.absolute(file)
 	}

@@ -186,7 +186,7 @@ func (a *app) formatFlags(cmd *cobra.Command) {
 }
 
 func secretsProviderFlag(cmd *cobra.Command, provider *string) {
-	cmd.Flags().StringVar(provider, "secrets-provider", "", "the `kind` of key for a new stack's secrets: keyfile or passphrase")
+	cmd.Flags().StringVar(provider, "secrets-provider", "", "the `provider` of a new stack's key: keyfile, passphrase, or an age://, awskms:// or hashivault:// URL")
 }
 
 // configFlags are --config and --config-path.

@@ -18,7 +18,8 @@ import (
 // run is one of preview, up, refresh and destroy, with its flags.
 type run struct {
 	*app
-	kind event.Kind
+	secretsProvider string
+	kind            event.Kind
 	corbel.RunOptions
 	automationFlags
 	planFlags
@@ -87,6 +88,9 @@ func (a *app) destroyCommand() *cobra.Command {
 type operation = func(*corbel.Stack, context.Context, corbel.RunOptions) (*corbel.Summary, error)
 
 func (r *run) command(operate operation, cmd *cobra.Command) *cobra.Command {
+	if r.kind == event.KindUpdate && cmd.Name() == "up" {
+		secretsProviderFlag(cmd, &r.secretsProvider)
+	}
 	r.addFlags(cmd)
 	cmd.Args, cmd.ValidArgsFunction = arity(0, 0), cobra.NoFileCompletions
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return r.prepare(cmd) }
@@ -94,7 +98,7 @@ func (r *run) command(operate operation, cmd *cobra.Command) *cobra.Command {
 		if err := r.preparePlans(); err != nil {
 			return err
 		}
-		s, err := w.Stack(ctx, r.stackName, corbel.StackOptions{ConfigFile: r.configFile, CreateFirst: r.kind == event.KindUpdate && r.Plan == nil})
+		s, err := w.Stack(ctx, r.stackName, corbel.StackOptions{ConfigFile: r.configFile, CreateFirst: r.kind == event.KindUpdate && r.Plan == nil, SecretsProvider: r.secretsProvider})
 		if err == nil && len(r.settings) > 0 {
 			err = s.SetConfig(r.settings...)
 		}

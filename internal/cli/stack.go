@@ -25,7 +25,7 @@ func (a *app) stackCommand() *cobra.Command {
 		a.stackSummaryCommand(&cobra.Command{Use: "get", Short: "Show the stack's resources and outputs", Args: arity(0, 0)}),
 		a.stackInitCommand(), a.stackListCommand(), a.stackSelectCommand(), a.stackUnselectCommand(), a.stackRemoveCommand(),
 		a.stackRenameCommand(), a.stackTagCommand(), a.stackOutputCommand(), a.stackHistoryCommand(),
-		a.stackExportCommand(), a.stackImportCommand(), a.stackGraphCommand(),
+		a.stackExportCommand(), a.stackImportCommand(), a.stackGraphCommand(), a.stackChangeSecretsProviderCommand(),
 	)
 }
 

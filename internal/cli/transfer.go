@@ -55,8 +55,8 @@ func writePrivate(path string, data []byte) error {
 
 func (a *app) stackImportCommand() *cobra.Command {
 	var (
-		file  string
-		force bool
+		file, provider string
+		force          bool
 	)
 	cmd := &cobra.Command{
 		Use: "import", Short: "Replace the stack's state with an export",
@@ -64,7 +64,7 @@ func (a *app) stackImportCommand() *cobra.Command {
   pulumi stack export | corbel stack import`,
 		Args: arity(0, 0),
 		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
-			options := corbel.ImportOptions{Stack: a.stackName, Source: "standard input", Force: force}
+			options := corbel.ImportOptions{Stack: a.stackName, Source: "standard input", Force: force, SecretsProvider: provider}
 			var from io.Reader = interruptibleReader{ctx, a.stdin}
 			if file != "" {
 				opened, err := os.Open(a.path(file))
@@ -85,6 +85,7 @@ func (a *app) stackImportCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&file, "file", "", "read this `file` instead of standard input")
 	cmd.Flags().BoolVarP(&force, "force", "f", false, "accept the export of a stack with another name, or one that lacks a protected resource")
+	secretsProviderFlag(cmd, &provider)
 	return cmd
 }
 

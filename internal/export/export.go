@@ -51,6 +51,9 @@ type secretsProvider struct {
 	State struct {
 		Salt  string `json:"salt,omitempty"`
 		KeyID string `json:"keyId,omitempty"`
+		// URL and EncryptedKey are those of a cloud provider.
+		URL          string `json:"url,omitempty"`
+		EncryptedKey string `json:"encryptedkey,omitempty"`
 	} `json:"state"`
 }
 
@@ -79,6 +82,8 @@ func Encode(current *state.State, stack Stack, codec value.Codec, engineVersion 
 	}
 	if out.Secrets.Type = stack.Secrets.Type; stack.Secrets.Type == secret.KeyFile {
 		out.Secrets.Type, out.Secrets.State.KeyID = keyFileProvider, stack.Secrets.State
+	} else if stack.Secrets.Type == secret.Cloud {
+		out.Secrets.State.URL, out.Secrets.State.EncryptedKey = stack.Secrets.URL, stack.Secrets.State
 	} else {
 		out.Secrets.State.Salt = stack.Secrets.State
 	}

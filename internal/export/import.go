@@ -57,6 +57,8 @@ func Parse(name string, data []byte) (*Backup, error) {
 	backup := &Backup{Stack: body.Corbel.Stack, name: name, body: body}
 	if backup.Stack.Secrets = (secret.Provider{Type: body.Secrets.Type, State: body.Secrets.State.Salt}); body.Secrets.Type == keyFileProvider {
 		backup.Stack.Secrets = secret.Provider{Type: secret.KeyFile, State: body.Secrets.State.KeyID}
+	} else if body.Secrets.Type == secret.Cloud {
+		backup.Stack.Secrets.URL, backup.Stack.Secrets.State = body.Secrets.State.URL, body.Secrets.State.EncryptedKey
 	}
 	if len(body.Resources) > 0 {
 		backup.Stack.Project, backup.Stack.Name = body.Resources[0].URN.Project(), body.Resources[0].URN.Stack()

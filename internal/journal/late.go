@@ -74,7 +74,7 @@ func (w *Writer) send(ctx context.Context, results []sentResult, sent []lateResu
 	if err != nil {
 		return savedNowhere(sent, err)
 	}
-	if err = w.Store.Post(ctx, w.Stack.ID, data); err == nil {
+	if err = w.post(ctx, data); err == nil {
 		w.Report(diag.Warningf(diag.Pos{}, "the stack's inbox holds the outcome of %s; the next update records it", diag.Count(len(sent), "operation")))
 		return nil
 	}
@@ -165,7 +165,7 @@ func (w *Writer) takeIn(ctx context.Context, data []byte, handled []int64, curre
 
 // reconcile folds one result into trial, and returns the entry that did so if it was news.
 func (w *Writer) reconcile(result sentResult, trial *state.State) (entry state.Entry, news bool, err error) {
-	if entry, err = state.DecodeEntry(result.Entry, w.codec()); err == nil {
+	if entry, err = state.DecodeEntry(result.Entry, value.Codec{Cipher: w.withRetired()}); err == nil {
 		entry, news, err = trial.Reconcile(entry, result.Action)
 	}
 	if news {
@@ -187,7 +187,7 @@ func (w *Writer) readLetter(data []byte) (results []sentResult, err error) {
 	case received.Stack != w.Stack.ID:
 		return nil, fmt.Errorf("it belongs to another stack (id %s)", received.Stack)
 	}
-	plaintext, err := w.Cipher.Open(received.Results)
+	plaintext, err := w.withRetired().Open(received.Results)
 	if err != nil {
 		return nil, err
 	}

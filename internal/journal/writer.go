@@ -74,7 +74,7 @@ type queued struct {
 	err  error
 }
 
-// Open takes the lease, loads the state, and takes in what earlier writers left in the inbox.
+// Open takes the lease, reads the stack's description and state, and takes in what earlier writers left in the inbox.
 func Open(ctx context.Context, options Options) (*Writer, *state.State, error) {
 	w := &Writer{Options: options, actions: map[string]state.Action{}}
 	w.idle.L, w.Term = &w.mu, cmp.Or(w.Term, DefaultTerm)
@@ -96,6 +96,9 @@ func Open(ctx context.Context, options Options) (*Writer, *state.State, error) {
 }
 
 func (w *Writer) resume(ctx context.Context) (current *state.State, err error) {
+	if err := w.catchUp(ctx); err != nil {
+		return nil, err
+	}
 	if current, w.at, err = load(ctx, w.Store, w.Stack.ID, w.Cipher); w.salvages(err) {
 		current, w.salvaged = state.New(), true
 		w.at, err = skipToEnd(ctx, w.Store, w.Stack.ID)

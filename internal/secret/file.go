@@ -16,14 +16,15 @@ const maxSecretFile = 64 << 10
 
 // ReadPassphraseFile reads a passphrase, without the white space around it.
 func ReadPassphraseFile(path string) (string, error) {
-	passphrase, err := readSmallText(path)
+	passphrase, err := ReadSmallText(path)
 	if err != nil {
 		return "", fmt.Errorf("reading the passphrase file: %w", err)
 	}
 	return passphrase, nil
 }
 
-func readSmallText(path string) (string, error) {
+// ReadSmallText reads a file that holds a key, without the white space around it.
+func ReadSmallText(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"context"
 	"crypto/pbkdf2"
 	"crypto/sha256"
 	"encoding/base64"
@@ -19,13 +20,17 @@ import (
 const (
 	Passphrase = "passphrase"
 	KeyFile    = "keyfile"
+	// Cloud is Pulumi's name for any provider that a URL names.
+	Cloud = "cloud"
 )
 
 // Provider names the key that guards a stack.
 type Provider struct {
 	Type string `json:"type"`
-	// State is Pulumi's encryption salt for a passphrase, and the key's ID for a key file.
+	// State is Pulumi's encryption salt for a passphrase, the key's ID for a key file, and for
+	// Cloud the key as the keeper at URL encrypted it, in base64.
 	State string `json:"state"`
+	URL   string `json:"url,omitempty"`
 }
 
 // Keyring finds and makes providers' keys, and derives each only once.
@@ -34,8 +39,12 @@ type Keyring struct {
 	Dir, File string
 	// Passphrase gives the passphrase, and whether there is one.
 	Passphrase func() (string, bool, error)
+	// Keeper opens a Cloud provider's URL.
+	Keeper func(url string) (Keeper, error)
 
-	mu   sync.Mutex
+	once sync.Once
+	// turn is a lock for which a wait can be cancelled.
+	turn chan struct{}
 	keys map[Provider]*Key
 }
 
@@ -49,10 +58,17 @@ const (
 	keyFilePrefix  = "corbel-key-v1:"
 )
 
-// Key returns a provider's key. It never makes one.
-func (r *Keyring) Key(provider Provider) (key *Key, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// Key is Unlock for a caller that has no context.
+func (r *Keyring) Key(provider Provider) (*Key, error) {
+	return r.Unlock(context.Background(), provider)
+}
+
+// Unlock returns a provider's key. It never makes one.
+func (r *Keyring) Unlock(ctx context.Context, provider Provider) (key *Key, err error) {
+	if err := r.lock(ctx); err != nil {
+		return nil, err
+	}
+	defer r.unlock()
 	if key := r.keys[provider]; key != nil {
 		return key, nil
 	}
@@ -61,44 +77,69 @@ func (r *Keyring) Key(provider Provider) (key *Key, err error) {
 		key, err = r.unlockPassphrase(provider.State)
 	case KeyFile:
 		key, err = r.unlockFile(provider.State)
+	case Cloud:
+		key, err = r.unlockCloud(ctx, provider)
 	default:
-		err = unsupported(provider.Type)
+		err = Unsupported(provider.Type)
 	}
 	if err == nil {
-		r.remember(provider, key)
+		r.keys[provider] = key
 	}
 	return key, err
 }
 
-func unsupported(providerType string) error {
-	return fmt.Errorf("the secrets provider %q is not supported: Corbel has %q and %q", providerType, Passphrase, KeyFile)
+// lock takes a free turn even for a context that has ended: a stopping run still needs its key.
+func (r *Keyring) lock(ctx context.Context) error {
+	r.once.Do(func() { r.turn, r.keys = make(chan struct{}, 1), map[Provider]*Key{} })
+	select {
+	case r.turn <- struct{}{}:
+		return nil
+	default:
+	}
+	select {
+	case r.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
-func (r *Keyring) remember(provider Provider, key *Key) {
-	if r.keys == nil {
-		r.keys = map[Provider]*Key{}
-	}
+func (r *Keyring) unlock() { <-r.turn }
+
+// Unsupported refuses a provider by its type or scheme, since the rest may hold a password.
+func Unsupported(name string) error {
+	scheme, _, _ := strings.Cut(name, ":")
+	return fmt.Errorf("the secrets provider %q is not supported: Corbel has passphrase, keyfile, age://, awskms:// and hashivault://", Abridged(scheme))
+}
+
+// Remember keeps a key that another keyring has found.
+func (r *Keyring) Remember(provider Provider, key *Key) {
+	_ = r.lock(context.Background()) // which never ends
+	defer r.unlock()
 	r.keys[provider] = key
 }
 
-// Create makes a provider of the given type, for a new stack.
-func (r *Keyring) Create(providerType string) (provider Provider, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// Create makes a provider, with a new key, of the given type or URL.
+func (r *Keyring) Create(ctx context.Context, name string) (provider Provider, err error) {
+	if err := r.lock(ctx); err != nil {
+		return provider, err
+	}
+	defer r.unlock()
 	var key *Key
-	provider.Type = providerType
-	switch providerType {
-	case Passphrase:
+	switch provider = Named(name); {
+	case name == Passphrase:
 		key, provider.State, err = r.createPassphrase()
-	case KeyFile:
+	case name == KeyFile:
 		if key, err = r.createFile(); err == nil {
 			provider.State = key.ID()
 		}
+	case provider.URL != "":
+		key, provider.State, err = r.createCloud(ctx, name)
 	default:
-		err = unsupported(providerType)
+		err = Unsupported(name)
 	}
 	if err == nil {
-		r.remember(provider, key)
+		r.keys[provider] = key
 	}
 	return provider, err
 }
@@ -171,7 +212,7 @@ func (r *Keyring) unlockFile(id string) (*Key, error) {
 }
 
 func readKeyFile(path string) (*Key, error) {
-	data, err := readSmallText(path)
+	data, err := ReadSmallText(path)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func knowing(passphrase string) *Keyring {
 }
 
 func TestReadsWhatPulumiEncrypted(t *testing.T) {
-	ring, provider := knowing(pulumiPassphrase), Provider{Passphrase, pulumiSalt}
+	ring, provider := knowing(pulumiPassphrase), Provider{Type: Passphrase, State: pulumiSalt}
 	key, err := ring.Key(provider)
 	must(t, err)
 	if plaintext, err := key.Open(pulumiCiphertext); string(plaintext) != "hunter2 ✓" {
@@ -50,7 +50,7 @@ func TestReadsWhatPulumiEncrypted(t *testing.T) {
 
 func TestPassphrases(t *testing.T) {
 	ring := knowing("") // Pulumi allows an empty one
-	provider, err := ring.Create(Passphrase)
+	provider, err := ring.Create(t.Context(), Passphrase)
 	must(t, err)
 	made, _ := ring.Key(provider)
 	if found, err := knowing("").Key(provider); err != nil || found.ID() != made.ID() {
@@ -61,21 +61,21 @@ func TestPassphrases(t *testing.T) {
 	_, err = (&Keyring{Passphrase: func() (string, bool, error) { return "", false, nil }}).Key(provider)
 	fails(t, err, "set PULUMI_CONFIG_PASSPHRASE")
 	for _, salt := range []string{"", "v1:AAAA", "v1:!:x"} {
-		_, err = ring.Key(Provider{Passphrase, salt})
+		_, err = ring.Key(Provider{Type: Passphrase, State: salt})
 		fails(t, err, "salt is damaged")
 	}
 	_, err = ring.Key(Provider{Type: "awskms"})
 	fails(t, err, `"awskms" is not supported`)
-	_, err = ring.Create("awskms")
+	_, err = ring.Create(t.Context(), "awskms")
 	fails(t, err, `"awskms" is not supported`)
 }
 
 func TestKeyFiles(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "keys")
 	ring := &Keyring{Dir: dir}
-	provider, err := ring.Create(KeyFile)
+	provider, err := ring.Create(t.Context(), KeyFile)
 	must(t, err)
-	other, err := ring.Create(KeyFile)
+	other, err := ring.Create(t.Context(), KeyFile)
 	must(t, err)
 	path := ring.Path(provider.State)
 	if info, err := os.Stat(path); err != nil || (runtime.GOOS != "windows" && info.Mode().Perm() != 0o600) {
@@ -109,13 +109,13 @@ func TestKeyFiles(t *testing.T) {
 
 func TestANamedKeyFileIsSharedNotOverwritten(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "team.key")
-	first, err := (&Keyring{File: path}).Create(KeyFile)
+	first, err := (&Keyring{File: path}).Create(t.Context(), KeyFile)
 	must(t, err)
-	if second, err := (&Keyring{File: path}).Create(KeyFile); second != first || err != nil {
+	if second, err := (&Keyring{File: path}).Create(t.Context(), KeyFile); second != first || err != nil {
 		t.Errorf("got %v, want %v: %v", second, first, err)
 	}
 	must(t, os.WriteFile(path, []byte("notes"), 0o600))
-	_, err = (&Keyring{File: path}).Create(KeyFile)
+	_, err = (&Keyring{File: path}).Create(t.Context(), KeyFile)
 	fails(t, err, "not a Corbel key file")
 }
 

@@ -42,6 +42,30 @@ type Stack struct {
 	// each stack that has moved resources to this one, the ID of its latest move.
 	Leaving *Move             `json:"leaving,omitempty"`
 	Arrived map[string]string `json:"arrived,omitempty"`
+	// Rekeyed is zero until the stack's secrets provider is changed.
+	Rekeyed Rekeyed `json:"rekeyed,omitzero"`
+}
+
+// Rekeyed is what changes of a stack's secrets provider leave in its description.
+type Rekeyed struct {
+	// DataKeys are the earlier data keys, wrapped by the present one, for results that come late.
+	DataKeys []string `json:"dataKeys,omitempty"`
+	// Providers holds the digests of the earlier providers, by which an old config file is known.
+	Providers []string `json:"providers,omitempty"`
+	// The descriptions of the updates up to Stale are still under an earlier key, and name
+	// entries that are now Shift further on.
+	Stale int `json:"stale,omitempty"`
+	Shift Seq `json:"shift,omitempty"`
+	// Unfinished is set until the config file is written and the store scrubbed.
+	Unfinished *Unfinished `json:"unfinished,omitempty"`
+}
+
+// Unfinished lets the new key alone finish a change of secrets provider.
+type Unfinished struct {
+	// From is the type of the provider before.
+	From string `json:"from"`
+	// Config holds the config file's secrets under the new provider, by their old ciphertexts' digests.
+	Config map[string]string `json:"config,omitempty"`
 }
 
 // Move hands resources to the stack whose ID is To.

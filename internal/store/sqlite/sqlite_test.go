@@ -200,7 +200,7 @@ func TestFormat1StaysReadable(t *testing.T) {
 	defer s.Close()
 	stack, err := s.Find(t.Context(), "shop", "dev")
 	must(t, err)
-	got := fmt.Sprint(stack.Secrets, stack.DataKey, stack.Tags, stack.Created.Year())
+	got := fmt.Sprint(struct{ Type, State string }{stack.Secrets.Type, stack.Secrets.State}, stack.DataKey, stack.Tags, stack.Created.Year())
 	note := func(seq store.Seq, data []byte, _ bool) error {
 		got += fmt.Sprintf(" %d=%s", seq, data)
 		return nil
