@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -44,7 +45,29 @@ func (s *Stack) export(current *state.State, ledger json.RawMessage, showSecrets
 	if described.Migrations, err = s.exportLedger(ledger, codec); err != nil {
 		return nil, err
 	}
+	for _, warning := range append(export.Obstacles(current, s.stored.Secrets, showSecrets), s.projectObstacles(ledger)...) {
+		s.workspace.report(warning)
+	}
 	return export.Encode(current, described, codec, "v"+project.PulumiVersion)
+}
+
+// projectObstacles names what Pulumi would lack of a stack besides its records.
+func (s *Stack) projectObstacles(stored json.RawMessage) (warnings diag.List) {
+	if ledger, err := migrate.Decode(stored); err == nil && len(ledger.Entries) > 0 {
+		warnings = append(warnings, diag.Warningf(diag.Pos{}, "Pulumi has no migrations, and would drop the record of this stack's %s", diag.Count(len(ledger.Entries), "migration")).
+			WithHint("Finish any that has begun. Under Pulumi, the program must describe the last stage alone."))
+	}
+	if s.project == nil || s.project.Inline {
+		return warnings
+	}
+	file := diag.Pos{File: filepath.Base(s.project.File)}
+	if strings.HasPrefix(file.File, "Corbel.") {
+		warnings = append(warnings, diag.Warningf(file, "Pulumi does not read files of this name").WithHint("Rename the project file and the stack files from Corbel.* to Pulumi.*."))
+	}
+	if own := s.project.CorbelOnly(); len(own) > 0 {
+		warnings = append(warnings, diag.Warningf(file, "Pulumi does not have these settings: %s", strings.Join(own, ", ")))
+	}
+	return warnings
 }
 
 // exportLedger is nil for no ledger, or one that knows nothing.
@@ -94,11 +117,13 @@ func (w *Workspace) Import(ctx context.Context, from io.Reader, options ImportOp
 	if err != nil {
 		return nil, err
 	}
-	ledger, err := migrate.Decode(backup.Stack.Migrations)
+	ledger, err := importedLedger(backup)
 	if err != nil {
-		return nil, diag.Errorf(diag.Pos{File: options.Source}, "%v", err)
+		return nil, err
 	}
-	ledger.NeedsBaseline = ledger.NeedsBaseline || backup.Stack.Migrations == nil
+	for _, warning := range backup.Warnings {
+		w.report(warning)
+	}
 	s, err := w.importTarget(ctx, backup.Stack, options)
 	if err != nil {
 		return nil, err
@@ -113,15 +138,28 @@ func (w *Workspace) Import(ctx context.Context, from io.Reader, options ImportOp
 		if err := s.checkForgotten(current, entry, options.Force); err != nil {
 			return journal.Edit{}, err
 		}
-		tags := map[string]string{}
-		maps.Copy(tags, s.stored.Tags)
-		maps.Copy(tags, backup.Stack.Tags)
 		err := ledger.Recode(value.Codec{Cipher: cipher}, value.Codec{Cipher: secret.NewLazy(s.dataKey)})
 		if err == nil {
-			s.stored.Tags, s.stored.Migrations = tags, ledger.Encode()
+			s.stored.Tags, s.stored.Migrations = mergedTags(s.stored.Tags, backup.Stack.Tags), ledger.Encode()
 		}
 		return journal.Edit{Entries: []state.Entry{entry}, Stack: &s.stored}, err
 	})
+}
+
+func importedLedger(backup *export.Backup) (*migrate.Ledger, error) {
+	ledger, err := migrate.Decode(backup.Stack.Migrations)
+	if err != nil {
+		return nil, diag.Errorf(backup.Pos(), "%v", err)
+	}
+	ledger.NeedsBaseline = ledger.NeedsBaseline || backup.Stack.Migrations == nil
+	return ledger, nil
+}
+
+func mergedTags(own, imported map[string]string) map[string]string {
+	tags := map[string]string{}
+	maps.Copy(tags, own)
+	maps.Copy(tags, imported)
+	return tags
 }
 
 func (w *Workspace) importTarget(ctx context.Context, exported export.Stack, options ImportOptions) (*Stack, error) {

@@ -30,12 +30,13 @@ type document struct {
 	Version    int         `json:"version"`
 	Features   []string    `json:"features,omitempty"`
 	Deployment *deployment `json:"deployment"`
+	Checkpoint *checkpoint `json:"checkpoint,omitempty"`
 }
 
 type deployment struct {
 	Manifest  manifest                `json:"manifest"`
 	Secrets   secretsProvider         `json:"secrets_providers,omitzero"`
-	Resources []state.StoredRecord    `json:"resources,omitempty"`
+	Resources []resource              `json:"resources,omitempty"`
 	Pending   []state.StoredOperation `json:"pending_operations,omitempty"`
 	Corbel    extension               `json:"corbel,omitzero"`
 }
@@ -93,7 +94,7 @@ func Encode(current *state.State, stack Stack, codec value.Codec, engineVersion 
 		if err != nil {
 			return nil, err
 		}
-		out.Resources, doc.Features = append(out.Resources, stored), append(doc.Features, featuresOf(record)...)
+		out.Resources, doc.Features = append(out.Resources, resource{StoredRecord: stored}), append(doc.Features, featuresOf(record)...)
 	}
 	for _, operation := range current.Pending() {
 		whole := *operation

@@ -24,11 +24,16 @@ const MaxSize = 2 << 30
 type Backup struct {
 	// Stack has no ID if Pulumi wrote the export, and no names if that is also empty.
 	Stack Stack
-	name  string
-	body  *deployment
+	// Warnings say what does not carry over.
+	Warnings diag.List
+	name     string
+	body     *deployment
 }
 
-// Parse reads an export, which messages call name.
+// Pos is the export's place in messages.
+func (b *Backup) Pos() diag.Pos { return diag.Pos{File: b.name} }
+
+// Parse reads an export, or a state file of one of Pulumi's backends, which messages call name.
 func Parse(name string, data []byte) (*Backup, error) {
 	file := diag.Pos{File: name}
 	data, err := yamldoc.DecodeText(data)
@@ -36,7 +41,9 @@ func Parse(name string, data []byte) (*Backup, error) {
 		return nil, diag.Errorf(file, "%v", err)
 	}
 	var doc document
-	err = json.Unmarshal(data, &doc)
+	if err = json.Unmarshal(data, &doc); doc.Deployment == nil && doc.Checkpoint != nil {
+		doc.Deployment = doc.Checkpoint.deployment()
+	}
 	switch {
 	case doc.Version > featureVersion:
 		return nil, diag.Errorf(file, "%v", diag.NewerFormat{Found: doc.Version, Known: featureVersion})
@@ -48,11 +55,6 @@ func Parse(name string, data []byte) (*Backup, error) {
 		return nil, diag.Errorf(file, "this is not a stack export of version %d or %d", plainVersion, featureVersion).
 			WithHint("Make one with `corbel stack export` or `pulumi stack export`.")
 	}
-	for _, feature := range doc.Features {
-		if !slices.Contains([]string{hooksFeature, taintFeature, replaceWithFeature, byteStringFeature}, feature) {
-			return nil, diag.Errorf(file, "the export uses the feature %q, which Corbel does not have", feature)
-		}
-	}
 	body := doc.Deployment
 	backup := &Backup{Stack: body.Corbel.Stack, name: name, body: body}
 	if backup.Stack.Secrets = (secret.Provider{Type: body.Secrets.Type, State: body.Secrets.State.Salt}); body.Secrets.Type == keyFileProvider {
@@ -62,6 +64,13 @@ func Parse(name string, data []byte) (*Backup, error) {
 	}
 	if len(body.Resources) > 0 {
 		backup.Stack.Project, backup.Stack.Name = body.Resources[0].URN.Project(), body.Resources[0].URN.Stack()
+	} else if len(body.Pending) > 0 {
+		backup.Stack.Project, backup.Stack.Name = body.Pending[0].Resource.URN.Project(), body.Pending[0].Resource.URN.Stack()
+	} else if doc.Checkpoint != nil {
+		backup.Stack.Project, backup.Stack.Name = doc.Checkpoint.names()
+	}
+	if err := backup.checkFeatures(doc.Features); err != nil {
+		return nil, err
 	}
 	return backup, nil
 }
@@ -75,6 +84,11 @@ func describeJSONError(pos diag.Pos, data []byte, err error) error {
 	}
 	if offset > 0 {
 		pos.Line = 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte{'\n'})
+	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		err = errors.New("it is empty")
+	} else if isCutShort(err) {
+		err = errors.New("it is cut short")
 	}
 	return diag.Errorf(pos, "the export is damaged: %v", err)
 }
@@ -93,7 +107,7 @@ func (b *Backup) Entry(cipher value.Cipher) (state.Entry, error) {
 	}
 	problems := diag.From(err)
 	for i := range problems {
-		problems[i].Pos = diag.Pos{File: b.name}
+		problems[i].Pos = b.Pos()
 	}
 	return state.Entry{}, problems
 }
