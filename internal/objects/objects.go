@@ -82,6 +82,8 @@ type Object struct {
 	ETag string
 	// Modified and Now are both by the server's clock, in whole seconds. They are zero if it did not say.
 	Modified, Now time.Time
+	// Versioned says that the bucket keeps what is overwritten or deleted.
+	Versioned bool
 }
 
 // Get reads an object, or fails with ErrNotFound.
@@ -90,7 +92,8 @@ func (b *Bucket) Get(ctx context.Context, key string) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
-	object := Object{Data: response.Body, ETag: response.Header.Get("ETag")}
+	version := response.Header.Get("X-Amz-Version-Id")
+	object := Object{Data: response.Body, ETag: response.Header.Get("ETag"), Versioned: version != "" && version != "null"}
 	object.Modified, _ = http.ParseTime(response.Header.Get("Last-Modified"))
 	object.Now, _ = http.ParseTime(response.Header.Get("Date"))
 	return object, nil
@@ -129,8 +132,17 @@ func (b *Bucket) Delete(ctx context.Context, key string) error {
 }
 
 // List gives the keys that start with prefix, in the server's order: all, or at most limit if that is not 0.
-func (b *Bucket) List(ctx context.Context, prefix string, limit int) (keys []string, err error) {
-	query := url.Values{"list-type": {"2"}, "prefix": {b.prefix + prefix}}
+func (b *Bucket) List(ctx context.Context, prefix string, limit int) ([]string, error) {
+	return b.list(ctx, url.Values{"prefix": {b.prefix + prefix}}, limit)
+}
+
+// ListAfter gives all the keys that start with prefix, and sort after a key.
+func (b *Bucket) ListAfter(ctx context.Context, prefix, after string) ([]string, error) {
+	return b.list(ctx, url.Values{"prefix": {b.prefix + prefix}, "start-after": {b.prefix + after}}, 0)
+}
+
+func (b *Bucket) list(ctx context.Context, query url.Values, limit int) (keys []string, err error) {
+	query.Set("list-type", "2")
 	if limit > 0 {
 		query.Set("max-keys", strconv.Itoa(limit))
 	}

@@ -19,6 +19,8 @@ var (
 	ErrNotFound  = errors.New("no such stack")
 	ErrExists    = errors.New("the stack already exists")
 	ErrLeaseLost = errors.New("this run no longer holds the stack's lease")
+	// ErrCopiesStay comes from a Scrub that did all it can, so that trying again will not help.
+	ErrCopiesStay = errors.New("the store keeps copies of what was removed")
 )
 
 // Stack is what a store knows of a stack besides its journal.
@@ -42,6 +44,12 @@ type Stack struct {
 	// each stack that has moved resources to this one, the ID of its latest move.
 	Leaving *Move             `json:"leaving,omitempty"`
 	Arrived map[string]string `json:"arrived,omitempty"`
+	// MovedTo is the note that a stack leaves when it goes to another store, and MovedFrom the
+	// receipt that it has there. See CheckPresent.
+	MovedTo   *Passage `json:"movedTo,omitempty"`
+	MovedFrom *Passage `json:"movedFrom,omitempty"`
+	// Adopting marks a stack that was made for another tool's state, until that is committed.
+	Adopting bool `json:"adopting,omitempty"`
 	// Rekeyed is zero until the stack's secrets provider is changed.
 	Rekeyed Rekeyed `json:"rekeyed,omitzero"`
 }
@@ -73,6 +81,8 @@ type Move struct {
 	ID        string    `json:"id"`
 	To        string    `json:"to"`
 	Resources []urn.URN `json:"resources"`
+	// ByHand is set for a move that is no part of a migration.
+	ByHand bool `json:"byHand,omitempty"`
 }
 
 // Seq is an entry's place in a journal, from 1.
@@ -136,6 +146,12 @@ type Store interface {
 	// Scrub frees the room of all that has been removed, and leaves no copy of it.
 	Scrub(ctx context.Context) error
 	Close() error
+}
+
+// Prober is a store whose safety depends on its server. It probes by itself before its first write.
+type Prober interface {
+	// Probe returns a diag.Diagnostic for a server that is unsafe, and another error if it cannot tell.
+	Probe(ctx context.Context) error
 }
 
 // Lease is the right to change one stack. Each call checks the lease's fencing number in the

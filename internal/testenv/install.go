@@ -15,6 +15,8 @@ func condaPackage(program string) string {
 		return "opentofu"
 	case "moto_server":
 		return "moto"
+	case "weed":
+		return "seaweedfs"
 	case "python3":
 		return "python"
 	case "java":
