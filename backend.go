@@ -7,15 +7,31 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/store"
+	"github.com/corbel-iac/corbel/internal/store/postgres"
+	"github.com/corbel-iac/corbel/internal/store/s3"
 	"github.com/corbel-iac/corbel/internal/store/sqlite"
+	"github.com/corbel-iac/corbel/internal/store/storeurl"
 )
+
+// servers opens each kind of store that is not a folder.
+var servers = map[string]func(ctx context.Context, url string, env []string) (store.Store, error){
+	"postgres":   postgres.Open,
+	"postgresql": postgres.Open,
+	"s3":         s3.Open,
+}
+
+var backendVariables = []string{"CORBEL_BACKEND_URL", "PULUMI_BACKEND_URL"}
+
+const namedByLogin = "`corbel login`"
 
 // backend is a store as someone named it.
 type backend struct {
+	// url may hold a password.
 	url string
 	// namedBy is empty for the default store.
 	namedBy string
@@ -28,8 +44,8 @@ func (w *Workspace) backend() (backend, error) {
 	if w.options.Backend != "" {
 		return backend{url: w.options.Backend, namedBy: "Options.Backend", base: w.options.Dir}, nil
 	}
-	for _, variable := range []string{"CORBEL_BACKEND_URL", "PULUMI_BACKEND_URL"} {
-		if url := w.getenv(variable); url != "" {
+	for _, variable := range backendVariables {
+		if url := w.backendEnv[variable]; url != "" {
 			return backend{url: url, namedBy: variable, base: w.options.Dir}, nil
 		}
 	}
@@ -46,20 +62,67 @@ func (w *Workspace) backend() (backend, error) {
 	}
 	url, err := w.home.Login().Get()
 	if url != "" {
-		return backend{url: url, namedBy: "`corbel login`", base: w.options.Dir}, nil
+		return backend{url: url, namedBy: namedByLogin, base: w.options.Dir}, nil
 	}
 	return backend{url: "file://" + string(w.home)}, err
 }
 
-// localDir is the folder of a store that Corbel can use. Any other is refused, never swapped
-// for the default: that would start a second copy of every stack.
+// hideBackendPasswords takes them out of the environment that programs and providers get. The
+// variables stay, or a corbel command among those would use another store.
+func (w *Workspace) hideBackendPasswords() {
+	w.backendEnv = map[string]string{}
+	for _, variable := range backendVariables {
+		w.backendEnv[variable] = w.getenv(variable)
+	}
+	for i, pair := range w.options.Env {
+		if name, url, _ := strings.Cut(pair, "="); url != "" && slices.Contains(backendVariables, strings.ToUpper(name)) {
+			public, _ := storeurl.Public(url)
+			w.options.Env[i] = name + "=" + public
+		}
+	}
+}
+
+// address leads to a store that Corbel can use.
+type address struct {
+	// url can be shown and kept. private may hold a password, and is only for a saved login.
+	url, private string
+	open         func(context.Context) (store.Store, error)
+}
+
+// resolve refuses a store that Corbel cannot use, and never swaps it for the default: that would
+// start a second copy of every stack.
+func (w *Workspace) resolve(named backend) (address, error) {
+	const kinds = "Corbel has file://FOLDER, postgres://USER@HOST/DATABASE and s3://BUCKET/PREFIX. "
+	scheme := storeurl.Scheme(named.url)
+	url, wellFormed := storeurl.Public(named.url)
+	switch open := servers[scheme]; {
+	case scheme == "":
+		return address{}, diag.Errorf(named.pos, "%s does not start with a kind of store, such as file://", named.namedBy).WithHint("%s", strings.TrimSpace(kinds))
+	case open == nil && scheme != "file":
+		return address{}, diag.Errorf(named.pos, "%s names a store of the kind %q, which this Corbel does not have", named.namedBy, scheme).WithHint("%s", kinds+adoptAdvice)
+	case !wellFormed:
+		return address{}, diag.Errorf(named.pos, "%s is not a well-formed %s:// URL", named.namedBy, scheme).
+			WithHint("%sWithin a part, write @ / ? # & %% as %%40 %%2F %%3F %%23 %%26 %%25.", kinds)
+	case open != nil:
+		return address{url, named.url, func(ctx context.Context) (store.Store, error) { return open(ctx, named.url, w.options.Env) }}, nil
+	}
+	dir, err := w.localDir(named)
+	url = "file://" + filepath.ToSlash(dir)
+	return address{url, url, func(ctx context.Context) (store.Store, error) { return sqlite.Open(ctx, dir) }}, err
+}
+
+func (w *Workspace) address() (address, error) {
+	named, err := w.backend()
+	if err != nil {
+		return address{}, err
+	}
+	return w.resolve(named)
+}
+
+// localDir is the folder of a file:// store.
 func (w *Workspace) localDir(named backend) (string, error) {
-	path, local := strings.CutPrefix(named.url, "file://")
+	path := strings.TrimPrefix(named.url, "file://")
 	switch {
-	case !local:
-		scheme, _, _ := strings.Cut(named.url, ":") // the rest may hold a password
-		return "", diag.Errorf(named.pos, "%s names a store of the kind %q, and this Corbel has only file:// stores", named.namedBy, scheme).
-			WithHint("Set CORBEL_BACKEND_URL=file://FOLDER to use a local store. %s", adoptAdvice)
 	case named.namedBy != "" && strings.Contains(path, "?"):
 		return "", diag.Errorf(named.pos, "%s has options after `?`, and a file:// store takes none", named.namedBy)
 	case path == "~" || strings.HasPrefix(path, "~/"):
@@ -80,16 +143,12 @@ func (w *Workspace) localDir(named backend) (string, error) {
 	return dir, nil
 }
 
-const adoptAdvice = "To adopt a stack that Pulumi made, pass `pulumi stack export` to `corbel stack import`."
+const adoptAdvice = "To adopt a stack that Pulumi made, run `corbel adopt pulumi` with its export or its backend's URL."
 
-// BackendURL is the URL of the workspace's store.
+// BackendURL is the URL of the workspace's store, without any password.
 func (w *Workspace) BackendURL() (string, error) {
-	named, err := w.backend()
-	if err != nil {
-		return "", err
-	}
-	dir, err := w.localDir(named)
-	return "file://" + filepath.ToSlash(dir), err
+	found, err := w.address()
+	return found.url, err
 }
 
 func (w *Workspace) openStore(ctx context.Context) (store.Store, error) {
@@ -98,15 +157,11 @@ func (w *Workspace) openStore(ctx context.Context) (store.Store, error) {
 	if w.store != nil {
 		return w.store, nil
 	}
-	named, err := w.backend()
+	found, err := w.address()
 	if err != nil {
 		return nil, err
 	}
-	dir, err := w.localDir(named)
-	if err != nil {
-		return nil, err
-	}
-	opened, err := sqlite.Open(ctx, dir)
+	opened, err := found.open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -123,28 +178,44 @@ func (w *Workspace) warnOfThrowawayStore() {
 	}
 }
 
-// Login makes a store the user's default, once it has opened. With no URL, that is the one in
-// CORBEL_HOME. It returns the store's full URL.
+// Login makes a store the user's default, once it has proved to work. With no URL, that is the
+// one in CORBEL_HOME. It returns the store's full URL, without any password.
 func (w *Workspace) Login(ctx context.Context, url string) (string, error) {
-	dir, err := w.localDir(backend{url: cmp.Or(url, "file://"+string(w.home)), namedBy: "the URL", base: w.options.Dir})
+	found, err := w.resolve(backend{url: cmp.Or(url, "file://"+string(w.home)), namedBy: "the URL", base: w.options.Dir})
 	if err != nil {
 		return "", err
 	}
-	opened, err := sqlite.Open(ctx, dir)
+	opened, err := found.open(ctx)
 	if err != nil {
 		return "", err
 	}
-	full := "file://" + filepath.ToSlash(dir)
+	if err := errors.Join(w.try(ctx, opened), opened.Close()); err != nil {
+		return "", err
+	}
 	if url != "" {
-		url = full
+		url = found.private
 	}
-	if err := errors.Join(opened.Close(), w.Close(), w.home.Login().Set(url)); err != nil {
+	if err := errors.Join(w.Close(), w.home.Login().Set(url)); err != nil {
 		return "", fmt.Errorf("logging in: %w", err)
 	}
-	if named, err := w.backend(); err == nil && named.namedBy != "" && named.url != full {
+	if named, err := w.backend(); err == nil && named.namedBy != "" && named.url != found.private {
 		w.report(diag.Warningf(named.pos, "%s names a store too, and takes precedence here", named.namedBy))
 	}
-	return full, nil
+	return found.url, nil
+}
+
+// try refuses a store that cannot be read, or is unsafe. One that takes no writes will do for previews.
+func (w *Workspace) try(ctx context.Context, opened store.Store) error {
+	prober, probes := opened.(store.Prober)
+	if _, err := opened.List(ctx, ""); err != nil || !probes {
+		return err
+	}
+	err := prober.Probe(ctx)
+	if err == nil || ctx.Err() != nil || errors.As(err, new(diag.Diagnostic)) {
+		return err
+	}
+	w.report(diag.Warningf(diag.Pos{}, "the store can be read, but a write failed, so it is not known whether updates are safe there: %v", err))
+	return nil
 }
 
 // Logout goes back to the local store in CORBEL_HOME.

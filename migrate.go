@@ -72,6 +72,9 @@ func (s *Stack) Migrate(ctx context.Context, options MigrateOptions) (err error)
 func (m *migrator) migrate(ctx context.Context) (err error) {
 	s := m.stack
 	if s.stored.Leaving != nil {
+		if s.stored.Leaving.ByHand {
+			return s.checkNotMoving()
+		}
 		if m.ledger, err = migrate.Decode(s.stored.Migrations); err != nil {
 			return err
 		}

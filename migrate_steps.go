@@ -72,7 +72,7 @@ func (m *migrator) Move(ctx context.Context, step migrate.Move) error {
 	update := s.describeUpdate(migrateKind, fmt.Sprintf("take %s from %s/%s", strings.Join(step.Resources, ", "), s.Project(), s.Name()))
 	update.Migration = m.migration.Name
 	m.markBegun(migrate.Started)
-	failure := s.handOver(ctx, m.lease, step.Resources, to, update, m.described())
+	failure := s.handOver(ctx, m.lease, step.Resources, to, update, m.described(), nil)
 	if s.stored.Leaving == nil {
 		return failure
 	}
@@ -89,7 +89,7 @@ func (m *migrator) settleMove(ctx context.Context) (arrived bool, err error) {
 	if entry == nil {
 		return false, errors.New("the stack is moving resources, and its ledger has no migration that does so")
 	}
-	removal, err := s.moveOutcome(ctx, m.current, !m.options.DryRun)
+	removal, _, err := s.moveOutcome(ctx, m.current, !m.options.DryRun)
 	if err != nil {
 		return false, fmt.Errorf("finding out whether the resources have moved: %w", err)
 	}

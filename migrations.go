@@ -55,7 +55,7 @@ func (at standing) needsBaseline() error {
 	if !at.ledger.NeedsBaseline || at.empty || len(at.outstanding) == 0 {
 		return nil
 	}
-	return diag.Errorf(diag.Pos{}, "this stack's state was imported, and nothing says which migrations it has had").
+	return diag.Errorf(diag.Pos{}, "this stack's resources came from elsewhere, and nothing says which migrations it has had").
 		WithHint("Run `corbel migrate baseline` if it needs none of them, `corbel migrate baseline N` if it needs those after N, or `corbel migrate baseline 0` if it needs all.")
 }
 
@@ -159,7 +159,7 @@ func (s *Stack) checkMigrations(ctx context.Context, running *engine.Engine, kin
 	}
 	err = errors.Join(s.checkNotMoving(), s.checkConfigCurrent(at.ledger))
 	switch kind {
-	case event.KindUpdate:
+	case event.KindUpdate, event.KindImport:
 		err = errors.Join(err, at.blocksUpdate())
 	case event.KindDestroy:
 		err = errors.Join(err, at.blocksDestroy())
@@ -186,7 +186,7 @@ func (s *Stack) noteMigrations(ctx context.Context, writer *journal.Writer, curr
 	if options.step != nil {
 		return options.step.begins()
 	}
-	if update.Kind != string(event.KindUpdate) || current.Len() > 0 {
+	if (update.Kind != string(event.KindUpdate) && options.importing == nil) || current.Len() > 0 {
 		return nil
 	}
 	at, err := s.standing(ctx, current)
@@ -272,8 +272,8 @@ func (s *Stack) peekWith(ctx context.Context, cipher value.Cipher) (*state.State
 	for {
 		current, err := journal.Load(ctx, s.store, s.stored.ID, cipher)
 		stored, findErr := s.store.Find(ctx, s.Project(), s.Name())
-		if findErr == nil && stored.ID == s.stored.ID && stored.DataKey != s.stored.DataKey {
-			return nil, journal.ErrRekeyed
+		if findErr == nil && stored.ID == s.stored.ID && (stored.DataKey != s.stored.DataKey || stored.MovedTo != nil) {
+			return nil, cmp.Or(stored.CheckPresent(), journal.ErrRekeyed)
 		}
 		if findErr != nil || stored.ID != s.stored.ID || bytes.Equal(stored.Migrations, s.stored.Migrations) {
 			return current, cmp.Or(err, findErr)

@@ -26,12 +26,19 @@ import (
 //
 // handOver makes the first two, and moveOutcome gives the third.
 
+// moveCommand is what the holder of the source's lease is called, unless it is a migration.
+const moveCommand = "state move"
+
 // checkNotMoving keeps a stack from using records that may belong to another by now.
 func (s *Stack) checkNotMoving() error {
 	if s.stored.Leaving == nil {
-		return nil
+		return s.checkAdopted()
 	}
-	return diag.Errorf(diag.Pos{}, "stack '%s' is in the middle of moving resources to another", s.Name()).WithHint("`corbel migrate` finishes that.")
+	problem := diag.Errorf(diag.Pos{}, "stack '%s' is in the middle of moving resources to another", s.Name())
+	if name := (stackName{s.Project(), s.Name()}); s.stored.Leaving.ByHand {
+		return problem.WithHint("Run the same `corbel state move` again, or settle it with `corbel recover --stack %s`.", name)
+	}
+	return problem.WithHint("`corbel migrate` finishes that.")
 }
 
 // planMove works out a move of the named resources, and warns of the edges that it cuts.
@@ -51,19 +58,27 @@ func (s *Stack) planMove(current *state.State, names []string, to *Stack, theirs
 }
 
 // handOver gives resources to another stack. update describes that in the other's history, and
-// described is this stack's description from then on. Whether or not it fails, a note that it
-// leaves in s.stored.Leaving must be settled with moveOutcome.
-func (s *Stack) handOver(ctx context.Context, held lease, names []string, to *Stack, update journal.Update, described store.Stack) error {
+// described is this stack's description from then on. agree, if set, may refuse the move. Whether
+// or not it fails, a note that it leaves in s.stored.Leaving must be settled with moveOutcome.
+func (s *Stack) handOver(ctx context.Context, held lease, names []string, to *Stack, update journal.Update, described store.Stack, agree func(plan.Move) error) error {
+	// Of two moves that each hold what the other needs, one gives way.
+	to = to.clone()
+	to.waitsFor = func(holder store.Holder) bool {
+		return s.stored.ID < to.stored.ID || (holder.Command != moveCommand && holder.Command != migrateKind)
+	}
 	key, err := to.unlock(ctx)
 	if err != nil {
 		return fmt.Errorf("the key of stack '%s': %w", to.Name(), err)
 	}
 	return to.withLease(ctx, key, false, func(writer *journal.Writer, theirs *state.State) error {
 		move, err := s.planMove(held.current, names, to, theirs)
+		if err == nil && agree != nil {
+			err = agree(move)
+		}
 		if err != nil {
 			return err
 		}
-		described.Leaving = &store.Move{ID: rand.Text(), To: to.stored.ID, Resources: move.Leaving}
+		described.Leaving = &store.Move{ID: rand.Text(), To: to.stored.ID, Resources: move.Leaving, ByHand: update.Kind == journal.KindMove}
 		if err := held.writer.Describe(ctx, described); err != nil {
 			return err
 		}
@@ -82,23 +97,24 @@ func (s *Stack) handOver(ctx context.Context, held lease, names []string, to *St
 // moveOutcome finds out whether what was leaving has arrived, and if so gives the entries that
 // remove it. The caller commits those, together with a description that lacks Leaving.
 // Without fence it takes no lease, and its answer is only good for a rehearsal.
-func (s *Stack) moveOutcome(ctx context.Context, current *state.State, fence bool) (removal []state.Entry, err error) {
+func (s *Stack) moveOutcome(ctx context.Context, current *state.State, fence bool) (removal []state.Entry, target store.Stack, err error) {
 	leaving := s.stored.Leaving
 	stacks, err := s.store.List(ctx, "")
 	at := slices.IndexFunc(stacks, func(stack store.Stack) bool { return stack.ID == leaving.To })
 	if err != nil || at < 0 {
-		return nil, err
+		return nil, target, err
 	}
 	to := &Stack{workspace: s.workspace, store: s.store, stored: stacks[at]}
+	to.waitsFor = func(store.Holder) bool { return false } // nothing could interrupt it
 	arrived := func() bool { return to.stored.Arrived[s.stored.ID] == leaving.ID }
 	if fence && !arrived() {
 		// Taking the lease reads the description again, and fences a writer that is still on its way.
 		if err := to.withLease(ctx, secret.Locked, false, func(*journal.Writer, *state.State) error { return nil }); err != nil {
-			return nil, err
+			return nil, target, err
 		}
 	}
 	if !arrived() {
-		return nil, nil
+		return nil, to.stored, nil
 	}
-	return []state.Entry{plan.Departure(current, leaving.Resources)}, nil
+	return []state.Entry{plan.Departure(current, leaving.Resources)}, to.stored, nil
 }

@@ -28,8 +28,8 @@ type RecoverOptions struct {
 	Abort <-chan struct{}
 }
 
-// Recover takes in the results that earlier runs could not store, settles the doubts that
-// options name, and returns those that remain.
+// Recover takes in the results that earlier runs could not store, settles an interrupted
+// MoveResources and the doubts that options name, and returns the doubts that remain.
 func (s *Stack) Recover(ctx context.Context, options RecoverOptions) (remaining []Doubt, err error) {
 	key, err := s.unlock(ctx)
 	if err != nil {
@@ -37,6 +37,9 @@ func (s *Stack) Recover(ctx context.Context, options RecoverOptions) (remaining 
 	}
 	err = s.withLease(ctx, key, false, func(writer *journal.Writer, current *state.State) error {
 		defer func() { remaining = doubtsOf(current) }()
+		if _, err := s.settleMoveByHand(ctx, lease{writer, current}); err != nil {
+			return err
+		}
 		if options.Results != nil {
 			count, err := writer.Recover(ctx, options.Results, current)
 			s.workspace.inform("Recorded %s.", diag.Count(count, "result"))

@@ -1,6 +1,7 @@
 package corbel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,6 +38,9 @@ func (s *Stack) ChangeSecretsProvider(ctx context.Context, options ChangeSecrets
 		return fmt.Errorf("name the new secrets provider: keyfile, %s", teamProviders)
 	}
 	if _, err := s.workspace.askedProvider(options.Provider); err != nil {
+		return err
+	}
+	if err := s.awaitTurn(ctx); err != nil {
 		return err
 	}
 	change := &secretsChange{Stack: s, name: options.Provider, rotating: s.rotatingKeyring(options)}
@@ -114,9 +118,12 @@ func (c *secretsChange) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	dataKey, loaded := c.stored.DataKey, c.config
 	leased, held, release, err := c.takeLease(ctx, "change-secrets-provider", key)
 	if err != nil {
 		return err
+	} else if c.stored.DataKey != dataKey || c.config != loaded { // it had to wait once more
+		return errors.Join(errors.New("the stack's key or config file has just changed: run the command again"), release())
 	}
 	if !made {
 		err = c.rekey(leased, held, key, provider, resealed)
@@ -131,7 +138,9 @@ func (c *secretsChange) run(ctx context.Context) error {
 	if err = errors.Join(err, release()); err != nil {
 		return err
 	}
-	if err := c.store.Scrub(ctx); err != nil {
+	if err := c.store.Scrub(ctx); errors.Is(err, store.ErrCopiesStay) {
+		c.workspace.report(diag.Warningf(diag.Pos{}, "secrets under the old key may be left: %v", err))
+	} else if err != nil {
 		return fmt.Errorf("the store may still hold secrets under the old key: %w", err)
 	}
 	return c.conclude(ctx, made)
@@ -271,6 +280,8 @@ func (s *Stack) checkHistoryKey(ctx context.Context) error {
 		return nil // it has been renamed, and is still read by its ID
 	case err != nil:
 		return err
+	case stored.CheckPresent() != nil:
+		return stored.CheckPresent()
 	case stored.DataKey != s.stored.DataKey:
 		return journal.ErrRekeyed
 	case stored.Rekeyed.Stale > 0:
@@ -280,10 +291,13 @@ func (s *Stack) checkHistoryKey(ctx context.Context) error {
 	return nil
 }
 
-// explainRead names a change of key as the cause of a failed read, which would pass for damage.
+// explainRead names a change of key or of store as the cause of a failed read, which would pass for damage.
 func (s *Stack) explainRead(ctx context.Context, err error) error {
-	if err != nil && errors.Is(s.checkHistoryKey(ctx), journal.ErrRekeyed) {
-		return journal.ErrRekeyed
+	if err == nil {
+		return nil
+	}
+	if stored, findErr := s.store.Find(ctx, s.Project(), s.Name()); findErr == nil && stored.ID == s.stored.ID && stored.DataKey != s.stored.DataKey {
+		return cmp.Or(stored.CheckPresent(), journal.ErrRekeyed)
 	}
 	return err
 }

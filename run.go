@@ -48,7 +48,21 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	defer func() { err = conclude(err) }()
 	if options.PreviewOnly && options.step == nil { // any other run does this under its lease
 		if stored, err := s.store.Find(ctx, s.Project(), s.Name()); err == nil && stored.ID == s.stored.ID {
+			if err := stored.CheckPresent(); err != nil {
+				return nil, err
+			}
 			s.stored = stored
+		}
+	}
+	var held lease
+	if s.workspace.options.Wait > 0 && !options.PreviewOnly && options.step == nil {
+		// The lease comes first, since what follows depends on the config and the key after the wait.
+		var release func() error
+		if key, keyErr := s.unlock(ctx); keyErr == nil { // else that is reported below, with any other problem
+			if ctx, held, release, err = s.takeLease(ctx, string(kind), key); err != nil {
+				return nil, err
+			}
+			defer func() { err = errors.Join(err, release()) }()
 		}
 	}
 	if !options.PreviewOnly && !s.project.Inline {
@@ -91,17 +105,19 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	}
 	if kind == event.KindUpdate {
 		s.addChecks(&engineOptions)
+	} else if kind == event.KindImport {
+		options.importing.steer(ctx, &engineOptions, code)
 	}
 	if engineOptions.Unlocked = awaitKey; saved != nil {
 		engineOptions.Seed = saved.Seed
 	}
 	var writer *journal.Writer
-	unshown := saved != nil && options.SkipPreview && !options.PreviewOnly
+	unshown := (saved != nil || kind == event.KindImport) && options.SkipPreview && !options.PreviewOnly
 	engineOptions.Events = func(e event.Event) {
 		if began, ok := e.(event.Began); ok && !began.Preview {
 			unshown = false
 		}
-		if message, ok := e.(event.Message); unshown && (!ok || message.Diagnostic.Severity != diag.Error) {
+		if message, ok := e.(event.Message); unshown && (!ok || (message.Diagnostic.Severity != diag.Error && kind != event.KindImport)) {
 			return
 		}
 		if ended, ok := e.(event.Ended); ok && writer != nil {
@@ -109,7 +125,6 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		}
 		s.workspace.emit(e)
 	}
-	var held lease
 	if options.step != nil {
 		held = options.step.lease
 		options.step.steer(&engineOptions)
@@ -141,7 +156,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		}
 		return outcome.Summary, verdict(outcome, options, true)
 	}
-	if options.step == nil {
+	if options.step == nil && held.writer == nil {
 		// The lease covers the preview too, so that what is confirmed is what is applied.
 		var release func() error
 		loading := options.Timings.Phase("loading the state")
@@ -189,7 +204,7 @@ func (s *Stack) warnOfMissingConfig(kind event.Kind, options RunOptions, current
 
 func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *journal.Writer, current *state.State, saved *planfile.Plan, update journal.Update, options RunOptions) (*Summary, error) {
 	var forecast *plan.Forecast
-	if !options.SkipPreview || saved != nil {
+	if !options.SkipPreview || saved != nil || options.importing != nil {
 		outcome, err := s.preview(ctx, running, current, saved, options)
 		if err == nil {
 			err = verdict(outcome, options, false)
@@ -209,6 +224,11 @@ func (s *Stack) change(ctx context.Context, running *engine.Engine, writer *jour
 			}
 		}
 		forecast = outcome.Forecast
+	}
+	if options.importing != nil {
+		if err := options.importing.deliver(); err != nil {
+			return nil, err
+		}
 	}
 	if err := s.applyConfigTags(ctx, writer, running.Config); err != nil {
 		return nil, err

@@ -35,6 +35,8 @@ type Stack struct {
 	// given is the config from WithConfig, and givenErr what was wrong with it.
 	given    config.Given
 	givenErr error
+	// waitsFor, if set, picks the holders of the lease that Options.Wait applies to.
+	waitsFor func(store.Holder) bool
 }
 
 func (s *Stack) clone() *Stack {
@@ -82,7 +84,7 @@ func (s *Stack) holder(command string) store.Holder {
 	return store.Holder{User: w.User(), Host: host, PID: os.Getpid(), Command: command, Since: time.Now()}
 }
 
-// openWriter takes the stack's lease.
+// openWriter takes the stack's lease. If it has to wait, the stack's config and key may change.
 func (s *Stack) openWriter(ctx context.Context, command string, cipher value.Cipher, salvage bool, stop func(error)) (*journal.Writer, *state.State, error) {
 	w := s.workspace
 	term, err := w.leaseTerm()
@@ -93,9 +95,22 @@ func (s *Stack) openWriter(ctx context.Context, command string, cipher value.Cip
 	if w.inline() {
 		rescueDirs = slices.Delete(rescueDirs, 1, 2)
 	}
-	writer, current, err := journal.Open(ctx, journal.Options{
-		Store: s.store, Stack: s.stored, Cipher: cipher, Holder: s.holder(command), Term: term, Salvage: salvage,
-		RescueDirs: rescueDirs, Report: w.report, Stop: stop,
+	var writer *journal.Writer
+	var current *state.State
+	err = s.queue(ctx, func(waited bool) (err error) {
+		if _, keyed := cipher.(*secret.Key); waited {
+			if err = s.reopen(ctx); err == nil && keyed {
+				cipher, err = s.unlock(ctx)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		writer, current, err = journal.Open(ctx, journal.Options{
+			Store: s.store, Stack: s.stored, Cipher: cipher, Holder: s.holder(command), Term: term, Salvage: salvage,
+			RescueDirs: rescueDirs, Report: w.report, Stop: stop,
+		})
+		return err
 	})
 	if err != nil {
 		return nil, nil, err

@@ -36,6 +36,9 @@ type StackOptions struct {
 	CreateFirst bool
 	// SecretsProvider is that of a stack that is created. Any other must have it already.
 	SecretsProvider string
+
+	// evenIfAway opens the note of a stack that has moved to another store.
+	evenIfAway bool
 }
 
 // stackName is a stack's name within its project.
@@ -129,7 +132,7 @@ func (w *Workspace) Stack(ctx context.Context, name string, options StackOptions
 	if err != nil {
 		return nil, err
 	}
-	if err := s.find(ctx); err != nil {
+	if err := s.find(ctx); err != nil && (!options.evenIfAway || s.stored.MovedTo == nil) {
 		return nil, err
 	}
 	return s, cmp.Or(s.checkIdentity(ctx, options.ConfigFile == ""), s.checkProviderAsked(options.SecretsProvider))
@@ -208,7 +211,7 @@ func (s *Stack) find(ctx context.Context) error {
 	stored, err := s.store.Find(ctx, s.stored.Project, s.stored.Name)
 	if !errors.Is(err, store.ErrNotFound) {
 		s.stored = stored
-		return err
+		return cmp.Or(err, stored.CheckPresent())
 	}
 	url, _ := s.workspace.BackendURL() // it opened, so it has one
 	problem := diag.Errorf(diag.Pos{}, "no stack named '%s' found in the store %s", s.Name(), url)
@@ -282,6 +285,13 @@ func (w *Workspace) Stacks(ctx context.Context, allProjects bool) ([]StackSummar
 		}
 	}
 	stacks, err := opened.List(ctx, filter)
+	stacks = slices.DeleteFunc(stacks, func(stack store.Stack) bool {
+		away := stack.CheckPresent()
+		if away != nil {
+			w.report(diag.Warningf(diag.Pos{}, "%s: %s", stack.Project, diag.From(away)[0].Message))
+		}
+		return away != nil
+	})
 	summaries := make([]StackSummary, len(stacks))
 	for i, stack := range stacks {
 		latest, historyErr := journal.History(ctx, opened, stack.ID, 1)

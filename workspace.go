@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/corbel-iac/corbel/internal/home"
 	"github.com/corbel-iac/corbel/internal/proc"
@@ -34,6 +35,9 @@ type Options struct {
 	Providers []provider.Package
 	// Home and Backend, if set, take the place of CORBEL_HOME and CORBEL_BACKEND_URL.
 	Home, Backend string
+	// Wait is how long a change waits for a stack that another run holds, before it fails with a
+	// LockedError. One that has waited reads the stack's config file and key again.
+	Wait time.Duration
 	// Env is the whole environment, as KEY=VALUE, for Corbel and for what it starts.
 	Env []string
 	// Events, if set, receives events one at a time, from all stacks but those of WithEvents.
@@ -86,6 +90,9 @@ type workspaceCore struct {
 	sharedKeyMu sync.Mutex
 	sharedKey   secret.Provider
 
+	// backendEnv has the variables that name a store, as they were given.
+	backendEnv map[string]string
+
 	storeMu sync.Mutex
 	store   store.Store
 }
@@ -104,6 +111,7 @@ func Open(options Options) (*Workspace, error) {
 		return nil, fmt.Errorf("%s is not a folder", options.Dir)
 	}
 	w := &Workspace{workspaceCore: &workspaceCore{options: options}, sink: &sink{receive: options.Events}}
+	w.hideBackendPasswords()
 	if w.given, err = inProcess(options.Providers); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -49,6 +50,7 @@ type app struct {
 	verbosity                  int
 	nonInteractive, yes, json  bool
 	showSecrets, timed         bool
+	wait                       time.Duration
 
 	// timings is nil without --timings. opening lasts until the run begins.
 	timings *corbel.Timings
@@ -125,7 +127,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}{
 		{"Deploy:", []*cobra.Command{a.validateCommand(), a.testCommand(), a.previewCommand(), a.upCommand(), a.refreshCommand(), a.driftCommand(), a.migrateCommand(), a.rollbackCommand(), a.destroyCommand(), a.cancelCommand()}},
 		{"Set up:", []*cobra.Command{a.newCommand(), a.installCommand(), a.packageCommand(), a.configCommand(), a.stackCommand(), a.pluginCommand(), a.linkCommand()}},
-		{"Look after the state:", []*cobra.Command{a.stateCommand(), a.adoptCommand(), a.recoverCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand()}},
+		{"Look after the state:", []*cobra.Command{a.stateCommand(), a.importCommand(), a.adoptCommand(), a.recoverCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
 		for _, cmd := range section.commands {
@@ -135,6 +137,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.AddCommand(a.versionCommand(), a.completionCommand(), a.orgCommand())
 	root.SetHelpCommand(helpCommand())
+	a.addWait(root)
 	addForeign(parent(root))
 	return root
 }
@@ -180,7 +183,7 @@ func within(dir, path string) string {
 }
 
 func (a *app) options(ctx context.Context) corbel.Options {
-	options := corbel.Options{Dir: a.path(""), Env: a.env, Events: a.display.handle, Verbose: a.verbosity > 0, NoSharing: true}
+	options := corbel.Options{Dir: a.path(""), Env: a.env, Events: a.display.handle, Verbose: a.verbosity > 0, NoSharing: true, Wait: a.wait}
 	if a.interactive() {
 		options.AskPassphrase = func(isNew bool) (string, error) { return a.askPassphrase(ctx, isNew) }
 	}

@@ -21,7 +21,7 @@ const (
 )
 
 // ownCommands are those that Pulumi lacks.
-var ownCommands = []string{"adopt", "drift", "link-pulumi", "migrate", "package docs", "package inspect", "recover", "rollback", "serve", "state replace-provider", "test", "validate", "worker"}
+var ownCommands = []string{"adopt", "drift", "link-pulumi", "migrate", "package docs", "package inspect", "recover", "rollback", "serve", "stack move", "state replace-provider", "test", "validate", "worker"}
 
 func commandTree() *cobra.Command { return (&app{}).rootCommand() }
 

@@ -23,7 +23,7 @@ const (
 	runs        = "preview,up,refresh,destroy"
 	cloudOnly   = "It belongs to Pulumi Cloud."
 	exportEdit  = "Edit the output of `corbel stack export`, and load it with `corbel stack import`."
-	importHint  = "Give the resource the option `import: ID` in the program, and run `corbel up`."
+	importHint  = "List the resources in a file yourself, for `corbel import --file`."
 	verboseHint = "-v shows debug messages and providers' logs."
 )
 
@@ -34,7 +34,6 @@ func foreignTable() []foreign {
 
 		// Pulumi's commands.
 		{names: "env esc", instead: "Keep settings and secrets with `corbel config`."},
-		{names: "import", instead: importHint},
 		{names: "watch", instead: "Run `corbel up` after each change."},
 		{names: "console deployment api insights neo ai", instead: cloudOnly},
 		{names: "schema", instead: "`corbel package get-schema` prints a schema, and `corbel package gen-sdk` reads one."},
@@ -48,9 +47,9 @@ func foreignTable() []foreign {
 		{on: "org", names: "audit-log member role search usage webhook", instead: cloudOnly},
 		{on: "stack", names: "drift", instead: "Run `corbel drift`."},
 		{on: "stack", names: "schedule webhook", instead: cloudOnly},
-		{on: "stack", names: "migrate", instead: "`corbel stack export` and `corbel stack import` move a stack to another store."},
+		{on: "stack", names: "migrate", instead: "`corbel stack move --to URL` carries a stack to another store."},
 		{on: "stack history", names: "events", instead: cloudOnly},
-		{on: "state", names: "edit update modify move mv repair", instead: exportEdit},
+		{on: "state", names: "edit update modify repair", instead: exportEdit},
 		{on: "state", names: "get", instead: "`corbel stack export` has every record."},
 		{on: "state", names: "upgrade", instead: "A store needs no upgrading."},
 		{on: "plugin", names: "run"},
@@ -76,6 +75,10 @@ func foreignTable() []foreign {
 			"--remote-git-branch= --remote-git-commit= --remote-git-repo-dir= --remote-git-auth-access-token= " +
 			"--remote-git-auth-ssh-private-key= --remote-git-auth-ssh-private-key-path= --remote-git-auth-password= --remote-git-auth-username= " +
 			"--remote-executor-image= --remote-executor-image-username= --remote-executor-image-password=", instead: cloudOnly},
+		{on: "import", names: "--suppress-permalink --skip-plugin-pre-install", harmless: true},
+		{on: "import", names: "--from= --generate-resources=", instead: "`corbel adopt terraform` takes over a Terraform state."},
+		{on: "import", names: "--urns", instead: "--json has every step, with its URN."},
+		{on: "import", names: "--event-log= --exec-kind= --exec-agent="},
 		{on: "up", names: "--strict", instead: "A confirmed `corbel up` is held to its preview, and --plan also holds it to the values."},
 		{on: "preview", names: "--import-file=", instead: importHint},
 		{on: "refresh", names: "--skip-pending-creates", harmless: true},

@@ -19,6 +19,8 @@ func (a *app) loginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "login URL", Short: "Pick the store that holds your stacks",
 		Example: `  corbel login file:///srv/corbel
+  corbel login postgres://ada@db.example.com/infra
+  corbel login 's3://bucket/prefix?region=eu-west-1'
   corbel login --local`,
 		Args: arity(0, 1),
 		PreRunE: func(cmd *cobra.Command, args []string) error {
@@ -26,7 +28,7 @@ func (a *app) loginCommand() *cobra.Command {
 				return usagef("the store is named twice")
 			}
 			if url = cmp.Or(url, argument(args, 0)); url == "" && !local {
-				return usagef("the store is missing").withHint("Give file://FOLDER, or --local. `corbel whoami -v` shows the store in use.")
+				return usagef("the store is missing").withHint("Give a file://, postgres:// or s3:// URL, or --local. `corbel whoami -v` shows the store in use.")
 			}
 			return excludes(cmd, "local", "cloud-url")
 		},

@@ -102,7 +102,7 @@ func (a *app) printMigrations(status *corbel.MigrationStatus) {
 	if status.Empty {
 		a.say("The stack is empty: `corbel up` marks them all as done.")
 	} else if status.NeedsBaseline {
-		a.say("The stack's state was imported: `corbel migrate baseline` says which of them it has had.")
+		a.say("The stack's resources came from elsewhere: `corbel migrate baseline` says which of them it has had.")
 	}
 }
 

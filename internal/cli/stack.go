@@ -24,7 +24,7 @@ func (a *app) stackCommand() *cobra.Command {
 	return parent(cmd,
 		a.stackSummaryCommand(&cobra.Command{Use: "get", Short: "Show the stack's resources and outputs", Args: arity(0, 0)}),
 		a.stackInitCommand(), a.stackListCommand(), a.stackSelectCommand(), a.stackUnselectCommand(), a.stackRemoveCommand(),
-		a.stackRenameCommand(), a.stackTagCommand(), a.stackOutputCommand(), a.stackHistoryCommand(),
+		a.stackRenameCommand(), a.stackMoveCommand(), a.stackTagCommand(), a.stackOutputCommand(), a.stackHistoryCommand(),
 		a.stackExportCommand(), a.stackImportCommand(), a.stackGraphCommand(), a.stackChangeSecretsProviderCommand(),
 	)
 }
@@ -113,12 +113,20 @@ func (a *app) stackRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rm [NAME]", Aliases: []string{"remove", "delete"}, Short: "Remove an empty stack, its history and its config file",
 		Args: arity(0, 1), PreRunE: a.stackArgument, ValidArgsFunction: a.completeStackArgument,
-		RunE: a.onStack(func(ctx context.Context, s *corbel.Stack, _ []string) error {
+		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
+			if options.Force {
+				if found, err := a.removeForwardingNote(ctx, w); found || err != nil {
+					return err
+				}
+			}
+			s, err := w.Stack(ctx, a.stackName, corbel.StackOptions{})
+			if err != nil {
+				return err
+			}
 			if err := a.confirmRemoval(ctx, s); err != nil {
 				return err
 			}
-			err := s.Remove(ctx, options)
-			if err == nil {
+			if err = s.Remove(ctx, options); err == nil {
 				a.say("Removed stack '%s'.", s.Name())
 			}
 			return err

@@ -19,7 +19,7 @@ func (a *app) stateCommand() *cobra.Command {
 	}
 	a.stackFlag(cmd)
 	edits := []*cobra.Command{
-		a.stateDeleteCommand(), a.stateRenameCommand(), a.replaceProviderCommand(),
+		a.stateDeleteCommand(), a.stateRenameCommand(), a.stateMoveCommand(), a.replaceProviderCommand(),
 		a.markCommand("protect", "Guard resources against deletion, until the next update", corbel.Protected, true),
 		a.markCommand("unprotect", "Allow resources to be deleted", corbel.Protected, false),
 		a.markCommand("taint", "Have the next update replace resources", corbel.Tainted, true),

@@ -70,6 +70,9 @@ func unknownCommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
+	if strings.ContainsAny(args[0], ":=") { // a store's URL may hold a password
+		return usagef("`%s` takes a command there", cmd.CommandPath()).withHint("%s", seeHelp(cmd, ""))
+	}
 	var names []string
 	for _, child := range cmd.Commands() {
 		if !child.Hidden {

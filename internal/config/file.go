@@ -56,6 +56,17 @@ func Load(path, displayName, projectName string) (*File, error) {
 	return f, nil
 }
 
+// Reloaded is the file as it is now, which is f itself unless something else has changed it.
+func (f *File) Reloaded() (*File, error) {
+	if f.path == "" {
+		return f, nil
+	}
+	if data, exists, err := f.readStored(); err != nil || (exists == f.exists && bytes.Equal(data, f.stored)) {
+		return f, err
+	}
+	return Load(f.path, f.displayName, f.projectName)
+}
+
 func (f *File) readStored() (data []byte, exists bool, err error) {
 	data, err = yamldoc.ReadBytes(f.path)
 	if errors.Is(err, fs.ErrNotExist) {

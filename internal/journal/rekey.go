@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -166,7 +167,7 @@ func (w *Writer) catchUp(ctx context.Context) error {
 	stored, err := w.Store.Find(ctx, w.Stack.Project, w.Stack.Name)
 	if errors.Is(err, store.ErrNotFound) || err == nil && stored.ID != w.Stack.ID {
 		return fmt.Errorf("stack '%s' has just been renamed: run the command again", w.Stack.Name)
-	} else if err != nil {
+	} else if err = cmp.Or(err, stored.CheckPresent()); err != nil {
 		return err
 	}
 	if w.Stack = stored; len(stored.Rekeyed.DataKeys) == 0 || w.hasKey() != nil {
@@ -181,10 +182,11 @@ func (w *Writer) catchUp(ctx context.Context) error {
 	return w.FinishRekey(ctx)
 }
 
-// post leaves a letter in the inbox, unless its key has been retired: others may hold that one.
+// post leaves a letter in the inbox, unless the stack has left the store, or the letter's key has
+// been retired: others may hold that one.
 func (w *Writer) post(ctx context.Context, data []byte) error {
-	if stored, err := w.Store.Find(ctx, w.Stack.Project, w.Stack.Name); err == nil && stored.ID == w.Stack.ID && stored.DataKey != w.Stack.DataKey {
-		return ErrRekeyed
+	if stored, err := w.Store.Find(ctx, w.Stack.Project, w.Stack.Name); err == nil && stored.ID == w.Stack.ID && (stored.DataKey != w.Stack.DataKey || stored.MovedTo != nil) {
+		return cmp.Or(stored.CheckPresent(), ErrRekeyed)
 	}
 	return w.Store.Post(ctx, w.Stack.ID, data)
 }

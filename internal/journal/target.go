@@ -13,6 +13,7 @@ import (
 const (
 	KindRollback = "rollback"
 	KindImport   = "import"
+	KindMove     = "move"
 )
 
 // Target is the point in a stack's history that a rollback returns to.
@@ -24,9 +25,12 @@ type Target struct {
 	Undo bool
 }
 
-// changesObjects is false for an update that changed nothing, or only the records.
+// kindResourceImport is the Kind of `corbel import`, which a rollback takes back by forgetting the objects.
+const kindResourceImport = "resource-import"
+
+// changesObjects is false for an update that changed nothing, or only edited the records.
 func (u Update) changesObjects() bool {
-	return slices.Contains([]string{"update", "destroy", KindRollback}, u.Kind) && (u.Last > u.After || u.Result == InProgress)
+	return slices.Contains([]string{"update", "destroy", KindRollback, kindResourceImport}, u.Kind) && (u.Last > u.After || u.Result == InProgress)
 }
 
 // FirstChange is the entry after which the update began to change things.
@@ -34,7 +38,7 @@ func (u Update) FirstChange() store.Seq { return u.After + store.Seq(u.Readings)
 
 // settles reports whether an update left the stack as somebody wanted it, even if it changed nothing.
 func (u Update) settles() bool {
-	return u.Result == Succeeded && !u.Partial && slices.Contains([]string{"update", "destroy", KindRollback}, u.Kind)
+	return u.Result == Succeeded && !u.Partial && slices.Contains([]string{"update", "destroy", KindRollback, kindResourceImport}, u.Kind)
 }
 
 // ChooseTarget finds the end of the update numbered to in a history that is newest first. If
@@ -65,6 +69,9 @@ func ChooseTarget(history []Update, to *int) (Target, error) {
 		case later.Migration != "":
 			return target, diag.Errorf(diag.Pos{}, "a rollback cannot cross update %d, which is part of the migration %s", later.Number, later.Migration).
 				WithHint("What a migration did is not in the state alone. Write another that reverses it.")
+		case later.Kind == KindMove:
+			return target, diag.Errorf(diag.Pos{}, "a rollback cannot cross update %d, which moved resources between stacks", later.Number).
+				WithHint("It would delete them, or create them again. `corbel state move` can move them back.")
 		case later.Kind == KindImport:
 			return target, diag.Errorf(diag.Pos{}, "a rollback cannot cross update %d, which imported a whole state", later.Number).
 				WithHint("Corbel did not make those objects, so it cannot tell which to delete.")
@@ -103,7 +110,7 @@ func stepBack(history []Update) (Target, error) {
 			// A failed update before it left no state that anyone chose.
 			target := Target{Number: update.Number - 1, Undo: !settled && !update.settles()}
 			for _, earlier := range history[i+1:] {
-				if earlier.settles() || earlier.Partial || earlier.Kind == KindImport || earlier.Migration != "" {
+				if earlier.settles() || earlier.Partial || earlier.Kind == KindImport || earlier.Kind == KindMove || earlier.Migration != "" {
 					break
 				} else if earlier.changesObjects() {
 					target.Number = earlier.Number - 1

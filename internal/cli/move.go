@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/corbel-iac/corbel"
+	"github.com/corbel-iac/corbel/internal/diag"
+)
+
+func (a *app) stackMoveCommand() *cobra.Command {
+	var (
+		options corbel.MoveStackOptions
+		key     string
+	)
+	cmd := &cobra.Command{
+		Use: "move --to URL", Short: "Carry the stack, with its history, to another store", Args: arity(0, 0),
+		Long: `Carry the stack, with its history, to another store. This store keeps a note of where it went.
+If the move is interrupted, the same command finishes it.`,
+		Example: "  corbel stack move --to postgres://ada@db.example.com/infra",
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if options.To == "" {
+				return usagef("the other store is missing").withHint("Usage: %s", cmd.UseLine())
+			}
+			return nil
+		},
+		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
+			options.KeepKeyFile = key != ""
+			options.Confirm = func(ctx context.Context, stack, from, to string) error {
+				return a.confirm(ctx, "Move '%s' from %s to %s?", stack, from, to)
+			}
+			return w.MoveStack(ctx, a.stackName, options)
+		}),
+	}
+	a.yesFlag(cmd)
+	cmd.Flags().StringVar(&options.To, "to", "", "the other store's `URL`")
+	cmd.Flags().Var(&choice{&key, []string{"keyfile"}}, "secrets-provider", "`keyfile` lets a stack keep its key file in a shared store")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "copy again, if the copy of an unfinished move is gone for good")
+	return cmd
+}
+
+func (a *app) stateMoveCommand() *cobra.Command {
+	var (
+		options      corbel.MoveOptions
+		source, dest string
+	)
+	cmd := &cobra.Command{
+		Use: "move --dest STACK RESOURCE...", Aliases: []string{"mv"}, Short: "Hand resources, with their children, to another stack", Args: arity(1, unlimited),
+		Example: `  corbel state move --dest prod bucket
+  corbel state move --source dev --dest organization/network/dev vpc`,
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if dest == "" {
+				return usagef("the other stack is missing").withHint("Usage: %s", cmd.UseLine())
+			} else if source == "" {
+				return nil
+			} else if typed(cmd, "stack") && a.stackName != source {
+				return usagef("the stack is named twice: by --source, and by --stack")
+			}
+			a.stackName = source
+			return nil
+		},
+		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, names []string) error {
+			from, err := w.Stack(ctx, a.stackName, corbel.StackOptions{})
+			if err != nil {
+				return err
+			}
+			to, err := w.Stack(ctx, dest, corbel.StackOptions{})
+			if err != nil {
+				return err
+			}
+			options.Confirm = func(ctx context.Context, urns []string) error {
+				a.say("To move:\n  %s", strings.Join(urns, "\n  "))
+				return a.confirm(ctx, "Move %s from %s/%s to %s/%s?", diag.Count(len(urns), "resource"), from.Project(), from.Name(), to.Project(), to.Name())
+			}
+			return from.MoveResources(ctx, names, to, options)
+		}),
+	}
+	cmd.Flags().StringVar(&source, "source", "", "the `stack` that has them, if not the selected one")
+	cmd.Flags().StringVar(&dest, "dest", "", "the `stack` that gets them")
+	cmd.Flags().BoolVar(&options.IncludeParents, "include-parents", false, "also move their parents, with all of their children")
+	for _, flag := range []string{"source", "dest"} {
+		_ = cmd.RegisterFlagCompletionFunc(flag, a.completeStacks) // fails only for a flag that is missing
+	}
+	return cmd
+}
+
+func (a *app) removeForwardingNote(ctx context.Context, w *corbel.Workspace) (bool, error) {
+	found, err := w.RemoveForwardingNote(ctx, a.stackName, func(s *corbel.Stack) error {
+		return a.confirm(ctx, "Stack '%s' has moved to another store. Remove the note that says so?", s.Name())
+	})
+	if found && err == nil {
+		a.say("Removed the note of where the stack went. The stack itself, and its config file, are as they were.")
+	}
+	return found, err
+}

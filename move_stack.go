@@ -1,0 +1,138 @@
+package corbel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/store"
+	"github.com/corbel-iac/corbel/internal/store/relocate"
+)
+
+// MoveStackOptions say where a stack goes.
+type MoveStackOptions struct {
+	// To is the URL of the other store.
+	To string
+	// KeepKeyFile lets a stack whose key is a file go to a shared store.
+	KeepKeyFile bool
+	// Force lets an unfinished move start again with a store that lacks its copy.
+	Force bool
+	// Confirm, if set, is called before anything is copied. Its error ends the move there.
+	Confirm func(ctx context.Context, stack, from, to string) error
+}
+
+// MoveStack carries a stack, or with no name the selected one, to another store with its history
+// and its id. It needs no key. The workspace's store keeps only a note of where the stack went.
+// If the move is interrupted, at most one store accepts changes, and the same call finishes it.
+func (w *Workspace) MoveStack(ctx context.Context, name string, options MoveStackOptions) error {
+	to, err := w.resolve(backend{url: options.To, namedBy: "--to", base: w.options.Dir})
+	if err != nil {
+		return err
+	}
+	s, err := w.Stack(ctx, name, StackOptions{evenIfAway: true})
+	if err != nil {
+		return err
+	}
+	target, err := to.open(ctx)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(s.moveTo(ctx, relocate.End{Store: target, URL: to.url}, options), target.Close()); err != nil {
+		return err
+	}
+	w.inform("Stack '%s' is now in the store %s.", s.Name(), to.url)
+	if named, _ := w.backend(); named.namedBy == "" || named.namedBy == namedByLogin { // it has opened
+		w.inform("To go on with it, run `corbel login` with that URL.")
+	} else {
+		w.inform("To go on with it, set %s to that URL.", named.namedBy)
+	}
+	return s.selectIn(to.url)
+}
+
+func (s *Stack) moveTo(ctx context.Context, to relocate.End, options MoveStackOptions) error {
+	w := s.workspace
+	url, err := w.BackendURL()
+	term, termErr := w.leaseTerm()
+	if err := cmp.Or(err, termErr); err != nil {
+		return err
+	} else if url == to.URL {
+		return cmp.Or(s.stored.CheckPresent(), fmt.Errorf("stack '%s' is in the store %s already", s.Name(), url))
+	}
+	move := relocate.Move{From: relocate.End{Store: s.store, URL: url}, To: to, ID: s.stored.ID, Term: term, Recopy: options.Force}
+	move.Approve = func(stored store.Stack) error {
+		s.stored = stored
+		err := s.checkMayLeave(ctx)
+		if err = cmp.Or(err, s.checkKeyCanMove(to.URL, options.KeepKeyFile)); err != nil || options.Confirm == nil {
+			return err
+		}
+		return guard("Confirm", func() error { return options.Confirm(ctx, s.Name(), url, to.URL) })
+	}
+	err = s.queue(ctx, func(bool) error {
+		move.Holder = s.holder("stack move")
+		return move.Run(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.store.Scrub(ctx); err != nil {
+		w.report(diag.Warningf(diag.Pos{}, "the old store may still hold the bytes of the stack's history: %v", err).WithHint("Run the command again."))
+	}
+	return nil
+}
+
+// checkMayLeave keeps the two stacks of an unsettled move of resources in one store.
+func (s *Stack) checkMayLeave(ctx context.Context) error {
+	stacks, err := s.store.List(ctx, "")
+	if at := slices.IndexFunc(stacks, func(other store.Stack) bool {
+		return other.Leaving != nil && (other.ID == s.stored.ID || other.Leaving.To == s.stored.ID)
+	}); at >= 0 {
+		return (&Stack{stored: stacks[at]}).checkNotMoving()
+	}
+	return err
+}
+
+// selectIn selects the stack in another store, if it is selected here and none is there.
+func (s *Stack) selectIn(url string) error {
+	if s.project == nil || s.project.Inline {
+		return nil
+	}
+	here, err := s.workspace.selection()
+	if err != nil {
+		return err
+	}
+	there := s.workspace.home.Selection(s.project.Dir, url)
+	ours, err := here.Get()
+	theirs, theirErr := there.Get()
+	if err = cmp.Or(err, theirErr); err != nil || ours != s.Name() || theirs != "" {
+		return err
+	}
+	return there.Set(ours)
+}
+
+// RemoveForwardingNote frees the name of a stack that has moved to another store, and reports
+// whether there was such a note. It leaves the stack and its config file alone.
+func (w *Workspace) RemoveForwardingNote(ctx context.Context, name string, confirm func(*Stack) error) (found bool, err error) {
+	s, err := w.Stack(ctx, name, StackOptions{evenIfAway: true})
+	if err != nil || s.stored.MovedTo == nil || !s.stored.MovedTo.Done {
+		return false, err
+	}
+	term, err := w.leaseTerm()
+	if err = cmp.Or(err, confirm(s)); err != nil {
+		return true, err
+	}
+	held, err := s.store.Acquire(ctx, s.stored.ID, s.holder("state change"), term)
+	if err != nil {
+		return true, err
+	}
+	// The stack may have moved back while the question was open.
+	stored, err := s.store.Find(ctx, s.Project(), s.Name())
+	if err == nil && (stored.MovedTo == nil || stored.MovedTo.ID != s.stored.MovedTo.ID) {
+		err = fmt.Errorf("stack '%s' has just moved back", s.Name())
+	} else if err == nil {
+		err = held.Remove(ctx)
+	}
+	return true, errors.Join(err, held.Release(ctx))
+}
