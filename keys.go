@@ -55,7 +55,7 @@ func (s *Stack) chooseProvider(ctx context.Context, asked string, inherited secr
 		}
 	case needed:
 		wanted = named.Name()
-	case inherited.Type == secret.Cloud && w.canUnlock(ctx, inherited):
+	case inherited.Type == secret.Cloud && !keeper.NamesHost(inherited.URL) && w.canUnlock(ctx, inherited):
 		wanted = inherited.URL
 		w.inform("The stack keeps its secrets provider, %s.", secret.Abridged(wanted))
 	case w.hasPassphrase():

@@ -25,6 +25,7 @@ import (
 
 // Export returns the state in Pulumi's format, with all that Import needs to restore it.
 // Secrets are under the key of the stack's secrets provider, unless showSecrets.
+// What Pulumi could not read or manage is reported in warnings.
 func (s *Stack) Export(ctx context.Context, showSecrets bool) ([]byte, error) {
 	current, err := s.peek(ctx, true)
 	if moving := s.checkNotMoving(); current == nil || moving != nil {
@@ -107,7 +108,7 @@ func (w *Workspace) Import(ctx context.Context, from io.Reader, options ImportOp
 		return nil, err
 	}
 	cipher := secret.NewLazy(func() (*secret.Key, error) {
-		key, err := w.keys.Unlock(ctx, backup.Stack.Secrets)
+		key, err := w.pulumiKey(ctx, backup.Stack.Secrets, options.SecretsProvider)
 		if err != nil {
 			err = fmt.Errorf("%w; an export made with --show-secrets needs no key", err)
 		}

@@ -120,6 +120,9 @@ func TestS24ACanary(t *testing.T) {
 		"state protect pet --yes", "state unprotect pet --yes", "state taint pet --yes", "preview", "state untaint pet --yes",
 		"state rename pet cat --yes", "state delete cat --yes", "cancel", "recover")
 	r.search(r.run("stack", "output", "--shell"))
+	r.write("found.txt", "holds "+canary)
+	each("import local:File found found.txt --yes --diff --protect=false", "state delete found --yes")
+	r.write("found.txt", "")
 	r.write("tests/dev.test.yaml", "stack: dev\nfrom: {config: {word: {fn::secret: other}}}\n")
 	each("test --update", "test", "test --fail pet")
 	each("up --yes --timings --replace echo", "drift --timings")
@@ -170,7 +173,7 @@ func TestS24ACanary(t *testing.T) {
 	r.equal("whether there was a write-ahead log to search", logged, true)
 
 	each("recover --drop bad", "stack init copy --copy-config-from dev", "stack unselect", "stack select dev", "config cp --dest copy",
-		"stack rm copy --yes", "stack rename prod", "destroy --yes", "stack rm prod --yes --preserve-config",
+		"stack rm copy --yes", "stack change-secrets-provider keyfile", "stack rename prod", "destroy --yes", "stack rm prod --yes --preserve-config",
 		"login file://elsewhere", "logout", "plugin install terraform:corbel/fake 1.0.0", "plugin rm --all --yes", "new --dir fresh")
 	for command := range r.help {
 		if !r.visited[command] {
