@@ -228,7 +228,9 @@ func (s *Stack) PruneHistory(ctx context.Context, options PruneOptions) (pruned 
 	if err != nil {
 		return pruned, err
 	}
-	if err := s.store.Scrub(ctx); err != nil {
+	if err := s.store.Scrub(ctx); errors.Is(err, store.ErrCopiesStay) {
+		s.workspace.report(diag.Warningf(diag.Pos{}, "the history is pruned, but %v", err))
+	} else if err != nil {
 		return pruned, diag.Errorf(diag.Pos{}, "the history is pruned, but the store may still hold the bytes of what went: %v", err).WithHint("Run the command again.")
 	}
 	return pruned, nil

@@ -40,13 +40,11 @@ type Response struct {
 	Status int
 	Header http.Header
 	Body   []byte
-	// Repeated says that an earlier attempt failed, and may have taken effect all the same.
-	Repeated bool
 }
 
 // Do signs and sends a request. It tries again after a broken connection and after an answer
 // that asks for that, and in the end returns the last outcome.
-func (c *Client) Do(ctx context.Context, r Request) (response *Response, err error) {
+func (c *Client) Do(ctx context.Context, r Request) (_ *Response, err error) {
 	if r.URL == nil {
 		if r.URL, _, err = c.Endpoint(r.Service); err != nil {
 			return nil, err
@@ -60,9 +58,7 @@ func (c *Client) Do(ctx context.Context, r Request) (response *Response, err err
 		} else if err != nil {
 			return nil, fmt.Errorf("getting AWS credentials: %w", err)
 		}
-		if response, err = c.send(ctx, r, keys); err == nil {
-			response.Repeated = !giveUp.IsZero()
-		}
+		response, err := c.send(ctx, r, keys)
 		if giveUp.IsZero() {
 			giveUp = time.Now().Add(cmp.Or(r.Patience, 3*time.Second))
 		}

@@ -136,7 +136,7 @@ func (b bucket) dropClaims(ctx context.Context, outdated func(claim) bool) error
 }
 
 func (s *s3Store) Create(ctx context.Context, stack store.Stack) error {
-	if err := s.probe(ctx); err != nil {
+	if err := s.Probe(ctx); err != nil {
 		return err
 	}
 	h := head{Stack: stack, folder: newToken() + newToken()}

@@ -141,7 +141,7 @@ func (h *head) dropUpdates(unwanted func(update) bool) {
 // tidy removes what a commit has outdated. Nothing counts on it: what is left is ignored, and
 // goes with the next Scrub or the next claim of the name.
 func (l *lease) tidy(ctx context.Context, before, after head) {
-	ctx, cancel := context.WithTimeout(ctx, patience/3)
+	ctx, cancel := context.WithTimeout(ctx, minPatience)
 	defer cancel()
 	if old := before.Checkpoint.Name; old != "" && old != after.Checkpoint.Name && old != after.Base.Name {
 		_ = l.Delete(ctx, l.key(old))

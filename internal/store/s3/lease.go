@@ -11,8 +11,8 @@ import (
 	"github.com/corbel-iac/corbel/internal/store"
 )
 
-// patience is how long a writer waits for a server that fails, since giving up ends its run.
-const patience = 30 * time.Second
+// Since giving up ends its run, a writer waits for a server that fails: for a term, within these bounds.
+const minPatience, maxPatience = 3 * time.Second, time.Minute
 
 // The content of a request to stop.
 const stopPolitely, stopByForce = "stop", "force"
@@ -55,7 +55,7 @@ func (s *s3Store) Holder(ctx context.Context, id string) (*store.Holder, error) 
 }
 
 func (s *s3Store) Acquire(ctx context.Context, id string, holder store.Holder, term time.Duration) (store.Lease, error) {
-	if err := s.probe(ctx); err != nil {
+	if err := s.Probe(ctx); err != nil {
 		return nil, err
 	}
 	h, err := s.headOf(ctx, id)
@@ -77,6 +77,7 @@ func (s *s3Store) Acquire(ctx context.Context, id string, holder store.Holder, t
 	}); err != nil {
 		return nil, err
 	}
+	patience := min(max(term, minPatience), maxPatience)
 	l := &lease{bucket: bucket{s.Patient(patience), s.cataloguing}, folder: h.folder, fence: h.Fence, committing: make(turn, 1), writing: make(turn, 1), known: h}
 	if err := s.refuseOldHead(ctx, h); err != nil {
 		return nil, errors.Join(err, l.Release(ctx))
@@ -108,7 +109,7 @@ func (s *s3Store) Cancel(ctx context.Context, id string, force bool) (*store.Hol
 	if !force {
 		return holder, s.write(ctx, h.key(stopName(fence)), []byte(stopPolitely))
 	}
-	if err := s.probe(ctx); err != nil {
+	if err := s.Probe(ctx); err != nil {
 		return nil, err
 	}
 	// A busy writer can win every race for the head, so it is also told to end the lease itself.

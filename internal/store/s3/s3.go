@@ -74,8 +74,8 @@ func (s *s3Store) Close() error {
 	return nil
 }
 
-// probe runs before the first write, and makes writes that the server must refuse.
-func (s *s3Store) probe(ctx context.Context) error {
+// Probe implements store.Prober, with writes that the server must refuse.
+func (s *s3Store) Probe(ctx context.Context) error {
 	if err := s.probing.take(ctx); err != nil {
 		return err
 	}
