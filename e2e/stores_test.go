@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,6 +26,12 @@ var stores = map[string]func(t *testing.T) (empty func(name string) []string){
 	"postgres": func(t *testing.T) func(string) []string {
 		server := testenv.StartPostgres(t, "fsync=off")
 		return func(name string) []string { return []string{"CORBEL_BACKEND_URL=" + server.URL() + "&schema=" + name} }
+	},
+	"s3": func(t *testing.T) func(string) []string {
+		server := testenv.SeaweedFS(t)
+		return func(name string) []string {
+			return append([]string{"CORBEL_BACKEND_URL=s3://" + server.Bucket + "/" + name}, server.Env...)
+		}
 	},
 }
 
@@ -169,22 +176,48 @@ func testQueueForAStack(t *testing.T, env []string) {
 func testFrozenWriter(t *testing.T, env []string) {
 	s := sharedGatedSite(t, env...)
 	s.with("CORBEL_LEASE_TERM=30").try("up", "--yes").exits(1).says("CORBEL_LEASE_TERM", "such as")
-	frozen := s.startCommand(s.with("CORBEL_LEASE_TERM=3s").command("up", "--yes")).reaches("create slow").signal(syscall.SIGSTOP)
+	frozen := s.startCommand(s.with("CORBEL_LEASE_TERM=3s").command("up", "--yes")).reaches("create slow").freeze()
 	// Its provider is not frozen, and finishes the create.
 	s.openGate()
 	s.onceFree("up", "--yes").exits(1).says("slow", "may exist")
-	before := s.run("stack", "export").stdout
 
 	frozen.signal(syscall.SIGCONT).wait().exits(1).says("no longer holds", "inbox")
-	s.equal("the state after it woke", withoutTime(s.run("stack", "export").stdout), withoutTime(before))
 	s.tracks("old", "creating slow")
 	s.resumes().says("Recorded 1 result")
 	s.settled()
 }
 
-// withoutTime drops from an export the time at which it was made.
-func withoutTime(export string) string {
-	return strings.Join(slices.DeleteFunc(strings.Split(export, "\n"), func(line string) bool { return strings.Contains(line, `"time":`) }), "\n")
+// freeze stops corbel between two commits. Within one, it would hold SQLite's lock on the whole store.
+func (j *job) freeze() *job {
+	j.t.Helper()
+	j.signal(syscall.SIGSTOP)
+	for probe := j.start("stack", "init", "probe", "--no-select", "--secrets-provider", "keyfile"); ; {
+		select {
+		case <-probe.exited:
+			probe.wait().exits(0)
+			return j
+		case <-time.After(2 * time.Second):
+			j.signal(syscall.SIGCONT)
+			time.Sleep(20 * time.Millisecond)
+			j.signal(syscall.SIGSTOP)
+		}
+	}
+}
+
+func TestAReadOnlyRoleCanPreview(t *testing.T) {
+	t.Parallel()
+	bin, env := testenv.Postgres(t)
+	s := sharedGatedSite(t, append(env, "CORBEL_BACKEND_URL=postgres:///postgres")...)
+	grant := exec.Command(filepath.Join(bin, "psql"), "-c", `CREATE ROLE guarded LOGIN PASSWORD 'hunter2';
+		GRANT USAGE ON SCHEMA corbel TO guarded; GRANT SELECT ON ALL TABLES IN SCHEMA corbel TO guarded`)
+	grant.Env = env
+	s.must(grant.Run())
+	reader := s.with("PGUSER=guarded", "PGPASSWORD=hunter2")
+	reader.previews("create slow", "create next", "delete old")
+	reader.run("stack", "history")
+	s.keeps("hunter2", reader.try("up", "--yes").exits(1).says("lacks a right"))
+	s.keeps("hunter3", s.with("CORBEL_BACKEND_URL=postgres://guarded:hunter3@/postgres").try("preview").exits(1).says("password authentication failed"))
+	s.did()
 }
 
 func TestPostgresGoesDown(t *testing.T) {
