@@ -69,6 +69,8 @@ type Operation struct {
 	// Result is the body of a success, or nil. For an operation that runs long, it is that of the
 	// first response, unless the specification says what the final one is.
 	Result *Shape
+	// Locates says that the specification gives its 201 a Location header.
+	Locates bool
 	// LongRunning says that the specification calls it so. FinalStateVia is Azure's option of that name.
 	LongRunning   bool
 	FinalStateVia string

@@ -31,6 +31,8 @@ func (b *builder) changeOf(in *model.Input) (model.Change, string) {
 		return model.Unconfirmed, "Azure does not move an object to another location"
 	case in.Param != "" && b.get.Param(in.Param) != nil:
 		return model.Unconfirmed, fmt.Sprintf("%s finds the object by it", b.get)
+	case b.update == nil && b.mayUpdate != nil && b.fix.Update.Text == "" && in.Param == "":
+		return model.Unconfirmed, fmt.Sprintf("its path has no PATCH or PUT, though %s may change it", b.mayUpdate)
 	case b.update == nil && (in.Param == "" || param != nil):
 		return model.Replaces, "the object has no PATCH or PUT"
 	case b.update == nil:

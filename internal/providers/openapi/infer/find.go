@@ -18,6 +18,8 @@ type draft struct {
 	dialect             api.Dialect
 	creates             []*api.Operation
 	get, update, delete *api.Operation
+	// mayUpdate is an operation that is not its update, and looks as if it changes the object.
+	mayUpdate *api.Operation
 	// name is empty until it is known to be a resource, and problem says why it is none.
 	name, problem string
 	fix           *overlay.Resource
@@ -64,8 +66,23 @@ func (n *inference) findDrafts() {
 		}
 	}
 	for _, d := range n.drafts {
-		d.update = d.chooseUpdate(n.routes[outline(d.get.Path)])
+		if d.update = d.chooseUpdate(n.routes[outline(d.get.Path)]); d.update == nil && n.dialect == api.Plain {
+			d.mayUpdate = n.unusualUpdate(d)
+		}
 	}
+}
+
+// unusualUpdate finds one such as PUT /widgets, POST /widgets/{id} or PUT /widgets/{id}/update.
+func (n *inference) unusualUpdate(d *draft) *api.Operation {
+	item := outline(d.get.Path)
+	found := []*api.Operation{n.routes[item][http.MethodPost]}
+	if collection, isItem := collectionOf(d.get.Path); isItem {
+		found = append(found, n.routes[collection][http.MethodPut], n.routes[collection][http.MethodPatch])
+		for _, at := range []string{item + "/update", item + "/edit", collection + "/update", collection + "/update/{}"} {
+			found = append(found, n.routes[at][http.MethodPut], n.routes[at][http.MethodPatch], n.routes[at][http.MethodPost])
+		}
+	}
+	return first(found, func(op *api.Operation) bool { return op != nil && !slices.Contains(d.creates, op) })
 }
 
 // ownCreate is a POST to an item's collection, or else what creates at its own path.
@@ -226,11 +243,13 @@ func (d *draft) answersAlike(create *api.Operation) bool {
 	} else if !isObject(answer) || hasWord(answer.Name, "job", "task", "operation") && !hasWord(object.Name, "job", "task", "operation") {
 		return false
 	}
-	shared := 0
+	shared, foreign := 0, 0
 	for _, field := range answer.Fields {
 		if object.Field(field.Wire) != nil {
 			shared++
+		} else if !isAcknowledgement(field) || d.dialect != api.Plain {
+			foreign++
 		}
 	}
-	return 2*shared >= len(answer.Fields)
+	return shared >= foreign
 }

@@ -39,7 +39,7 @@ func (n *inference) findFunctions() (functions []*model.Function) {
 			continue
 		case f.Paging != nil || isList(op.Result):
 			c.verb = "list"
-		case strings.HasSuffix(op.Path, "}"):
+		case strings.HasSuffix(outline(op.Path), "}"):
 			c.noun = singular(c.noun)
 		}
 		others = append(others, c)

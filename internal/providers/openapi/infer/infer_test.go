@@ -133,3 +133,44 @@ func TestPaging(t *testing.T) {
 	expect(t, strings.Join(lines, "\n"), "p:index:getEel 2 <nil>", "p:index:listAnts 1 &{[] [] []  page }", "p:index:listBees 0 &{[data] [] []   offset}",
 		"p:index:listCats 0 &{[data] [] [meta next_cursor] cursor  }", "p:index:listDogs 1 &{[results] [next] []   }")
 }
+
+func TestTheWaysOfWebFrameworks(t *testing.T) {
+	body, widget, bare := object("", "name"), object("Widget", "id name"), object("Widget", "name")
+	uuid := object("Widget", "name", field("id", &api.Shape{Kind: text.Kind, Format: "uuid"}))
+	wrapped := object("", "code# message request_id", field("data", widget))
+	for _, c := range []struct {
+		collection, item string
+		created, read    *api.Shape
+		want             string
+	}{
+		{"/widgets/", "/widgets/{pk}/", widget, widget, "Widget {.id} name"},
+		{"/widgets.json", "/widgets/{id}.json", widget, widget, "Widget {.id} name"},
+		{"/widgets", "/widgets/{widget_identifier}", widget, widget, "Widget {.id} name"},
+		{"/widgets", "/widgets/{identifier}", nil, object("Widget", "id# name"), ""},
+		{"/widgets", "/widgets/{uuid}", uuid, uuid, "Widget {.id} name"},
+		{"/widgets", "/widgets/{uuid}", widget, widget, ""},
+		{"/widgets", "/widgets/{id}", nil, object("Widget", "uuid name"), "Widget {.uuid} name"},
+		{"/widgets", "/widgets/{id}", wrapped, wrapped, "Widget {.data.id} name"},
+		{"/widgets", "/widgets/{id}", object("", "id success message"), widget, "Widget {.id} name"},
+		{"/widgets", "/widgets/{id}", object("", "id status progress"), widget, ""},
+		{"/widgets", "/widgets/{id}", nil, bare, "Widget {} name"},
+		{"/widgets", "/widgets/{widget_key}", nil, bare, ""},
+	} {
+		create := op("POST "+c.collection, body, c.created)
+		create.Locates = c.read == bare
+		if got := summary(mustInfer(t, api.Plain, "", append(item(c.item, body, c.read), create))); got != c.want {
+			t.Errorf("%s gives %q, want %q", c.item, got, c.want)
+		}
+	}
+}
+
+func TestAnUnusualUpdateMakesAReplacementUnconfirmed(t *testing.T) {
+	widget := object("Widget", "id^ name")
+	for other, want := range map[string]string{
+		"PUT /widgets": "name?", "POST /widgets/{id}": "name?", "PUT /widgets/{id}/update": "name?", "POST /widgets/{id}/start": "name/",
+	} {
+		ops := append(item("/widgets/{id}", nil, widget), op("POST /widgets", widget, widget), op(other, widget, widget))
+		expect(t, summary(mustInfer(t, api.Plain, "", ops)), "Widget {.id} "+want)
+		expect(t, summary(mustInfer(t, api.Plain, "resources: {Widget: {operations: {update: none}}}", ops)), "Widget {.id} name/")
+	}
+}

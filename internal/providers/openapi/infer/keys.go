@@ -29,12 +29,20 @@ func (b *builder) findKeys() error {
 			continue
 		}
 		found := b.fieldSources(param)
-		if len(found) == 0 {
+		if len(found) == 0 && !b.isOnlyInLocation(param) {
 			return fmt.Errorf("no field is known to give the {%s} of %s; an overlay's `keys` can name one", param.Name, b.get.Path)
 		}
 		key.Sources = append(key.Sources, found...)
 	}
 	return nil
+}
+
+// isOnlyInLocation reports whether a key is an ID that no field has, and that a create's Location
+// header gives. A name would not do: an update could change it unseen.
+func (b *builder) isOnlyInLocation(param *api.Param) bool {
+	collection, isItem := collectionOf(b.get.Path)
+	return isItem && isLeaf(b.get, param) && hasWord(param.Name, "id", "uuid") && b.keyField(param, b.read) == nil &&
+		len(b.creates) == 1 && b.creates[0].Locates && outline(b.creates[0].Path) == collection
 }
 
 // counterpart is the parameter of a create's path that is a key. A name alone proves nothing:
@@ -137,10 +145,31 @@ func (d *draft) ownKeyField(param *api.Param, object view) []string {
 	if name == "index" {
 		names = append(names, "number")
 	}
-	if path := scalarNamed(object, param, names...); path != nil || name != "name" {
+	if path := scalarNamed(object, param, names...); path != nil {
 		return path
+	} else if name == "name" {
+		return d.onlyName(object)
 	}
-	return d.onlyName(object)
+	return idByAnotherName(object, param, names)
+}
+
+// idByAnotherName finds the ID for a parameter that has another word for it. A number is not
+// taken for an {identifier} that is text, which may be a name.
+func idByAnotherName(object view, param *api.Param, names []string) []string {
+	id := scalarNamed(object, param, "id")
+	switch {
+	case id == nil && slices.Contains(names, "id") && object.at([]string{"id"}) == nil:
+		return scalarNamed(object, param, "uuid", "guid")
+	case id == nil:
+		return nil
+	}
+	shape := object.at(id).Shape
+	isUUID := shape != nil && shape.Format == "uuid"
+	if slices.Contains(names, "pk") || (isUUID && (slices.Contains(names, "uuid") || slices.Contains(names, "guid"))) ||
+		(slices.Contains(names, "identifier") && isNumber(shape) == isNumber(param.Shape) && !hasWord(param.Description, "name", "slug")) {
+		return id
+	}
+	return nil
 }
 
 // nouns are what a path or a schema may call the object, folded.

@@ -26,6 +26,9 @@ func outline(path string) string {
 
 // collectionOf is the outline of the path that an item's is in. Only a path that ends in a parameter has one.
 func collectionOf(path string) (collection string, isItem bool) {
+	if collection, isItem = strings.CutSuffix(outline(path), "/{}.json"); isItem {
+		return collection + ".json", true
+	}
 	return strings.CutSuffix(outline(path), "/{}")
 }
 

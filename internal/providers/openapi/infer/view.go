@@ -62,13 +62,20 @@ func (d *draft) viewOf(shape *api.Shape) view {
 		holdsRead := !isRead && sameSchema(field.Shape, d.get.Result)
 		isNamedSo := slices.Contains([]string{"data", "result", noun}, folded(field.Wire))
 		isAlone := !slices.ContainsFunc(shape.Fields, func(other *api.Field) bool {
-			return other != field && !slices.Contains([]string{"meta", "links", "success", "errors", "messages", "included"}, other.Wire)
+			// An object may have a code or a status of its own, but then its ID is not further in.
+			isAboutCall := field.Shape.Field("id") != nil && (isAcknowledgement(other) || slices.Contains([]string{"status", "timestamp"}, other.Wire))
+			return other != field && !isAboutCall && !slices.Contains([]string{"meta", "links", "success", "errors", "messages", "included"}, other.Wire)
 		})
 		if isObject(field.Shape) && ((holdsRead && (isNamedSo || (d.dialect == api.Google && endsWith(field.Shape.Name, folded(field.Wire))))) || (isNamedSo && isAlone && d.dialect == api.Plain)) {
 			return view{shape, []string{field.Wire}}
 		}
 	}
 	return view{whole: shape}
+}
+
+// isAcknowledgement reports whether a field of an answer, by its name, tells how the call went.
+func isAcknowledgement(field *api.Field) bool {
+	return slices.Contains([]string{"success", "ok", "code", "statuscode", "message", "msg", "error", "requestid", "traceid"}, folded(field.Wire))
 }
 
 func (d *draft) bodyOf(op *api.Operation) view {

@@ -142,7 +142,11 @@ func (r *openAPI) addResult(op *api.Operation, n *node) error {
 		response, err := all[code].resolved()
 		if err != nil {
 			return err
-		} else if r.swagger && !response.has("schema") {
+		}
+		for header := range response.get("headers").entries() {
+			op.Locates = op.Locates || (code == "201" && strings.EqualFold(header, "Location"))
+		}
+		if r.swagger && !response.has("schema") {
 			continue
 		}
 		schema, _, err := r.content(response, n, "produces", "")
