@@ -43,6 +43,7 @@ func TestLongOperations(t *testing.T) {
 		{api.Plain, "POST", "", located + ` > 202| > 200|{"id":7,"name":"a"}`, `{"id":7,"name":"a"} /op`, "/op /op"},
 		{api.Plain, "POST", "", located + ` > 200|{"status":"running"} > 200|{"id":1,"status":"done","resource_id":7}`, "null /v1/w/7", "/op /op"},
 		{api.Plain, "POST", "", located + ` > 200|{"id":1,"name":"a","state":"completed"}`, "null <nil>", "/op"},
+		{api.Plain, "POST", "", located + ` > 200|{"id":1,"status":"done","owner_id":3,"w_id":7}`, "null /v1/w/7", "/op"},
 		{api.Plain, "POST", "", located + ` > 200|{"status":"failed","error":"full"}`, "error failed", "/op"},
 		{api.Plain, "POST", "", located + ` > 400|`, "400: waiting", "/op"},
 		{api.Plain, "POST", "", `202|Location: /v1/w/7| > 404| > 200|{"status":"creating"} > 200|{"status":"running"}`, `{"status":"running"} /v1/w/7`, "/v1/w/7 /v1/w/7 /v1/w/7"},

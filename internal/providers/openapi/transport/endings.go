@@ -159,7 +159,7 @@ func (c *Client) outcomeIn(method string, target *url.URL, response *Response) (
 		isLink := strings.HasPrefix(text, "/") || strings.Contains(text, "://")
 		if isLink && isOneOf(name, "resourcelocation resourceurl resourceuri resourceid resource resultlocation resulturl result location targetlink") {
 			outcome.Location = cmp.Or(c.linked(response, text), outcome.Location)
-		} else if name == "resourceid" && strings.Trim(text, ".") != "" && method == http.MethodPost && outcome.Location == nil {
+		} else if (name == "resourceid" || isIDWithin(target, name)) && strings.Trim(text, ".") != "" && method == http.MethodPost && outcome.Location == nil {
 			outcome.Location = target.JoinPath(url.PathEscape(text))
 		}
 	}
@@ -167,6 +167,14 @@ func (c *Client) outcomeIn(method string, target *url.URL, response *Response) (
 		outcome.Location = cmp.Or(outcome.Location, target)
 	}
 	return outcome
+}
+
+// isIDWithin reports whether a normal word is as widgetid is to /widgets.
+func isIDWithin(collection *url.URL, word string) bool {
+	noun, isID := strings.CutSuffix(word, "id")
+	// A job_id is that of the work, also where the objects are called jobs.
+	return isID && noun != "" && !isOneOf(noun, "job task operation request") &&
+		slices.Contains([]string{noun, noun + "s", noun + "es", strings.TrimSuffix(noun, "y") + "ies"}, normalWord(path.Base(collection.Path)))
 }
 
 // echoed counts the fields of a request that a body has too.
