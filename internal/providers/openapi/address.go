@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/api"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/model"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/transport"
@@ -111,6 +112,20 @@ func (k *kind) withParentKeys(inputs value.Value) value.Value {
 		}
 	}
 	return inputs
+}
+
+// checkKeys refuses, before anything is deleted or made, a name that no path can hold.
+func (k *kind) checkKeys(inputs value.Value) (problems diag.List) {
+	for _, in := range k.Inputs {
+		given := inputs.Get(in.Name)
+		isBlank := in.Required && in.Param != "" && !given.IsUnknown() && given.Kind() == value.KindString && given.Text() == ""
+		if k.isKey(in) && (isBlank || given.Text() == "." || given.Text() == "..") {
+			problems = append(problems, diag.Diagnostic{
+				Path: value.KeyPath(in.Name), Message: `it is part of the object's path, and so cannot be empty, "." or ".."`,
+			})
+		}
+	}
+	return problems
 }
 
 func mayBe(given value.Value, key string) bool {

@@ -54,6 +54,13 @@ func (k *kind) delete(ctx context.Context, request providers.ApplyRequest) error
 		k.options.Log(diag.Diagnostic{Severity: diag.Warning, URN: request.URN, Message: "the API cannot delete it, so it stays as it is, and is no longer tracked"})
 		return nil
 	}
+	if k.isReborn(m) {
+		k.options.Log(diag.Diagnostic{
+			Severity: diag.Warning, URN: request.URN, Message: "the server has given its ID to an object that this run created, so nothing is deleted",
+			Hint: "If the server answered that create with this object, check that it has the new properties.",
+		})
+		return nil
+	}
 	call := k.request(k.Delete, m.Address, request.Prior.Inputs)
 	// Some servers answer the DELETE of what they hide with a success.
 	if m.Identity != k.client.Identity() || wantsETag(k.Delete) {
@@ -90,6 +97,8 @@ type progress struct {
 	Address []string `json:"address,omitempty"`
 	// Renamed is where an update is to move the object.
 	Renamed []string `json:"renamed,omitempty"`
+	// Replaced is the address of the object that a create is to replace, if that was still there.
+	Replaced []string `json:"replaced,omitempty"`
 	// Ours says that what is at the address is a create's own: the server has accepted that, and
 	// either named the address or had nothing there before. Made says that it has succeeded.
 	Ours    bool               `json:"ours,omitempty"`
@@ -131,7 +140,15 @@ func (k *kind) finish(ctx context.Context, request providers.ApplyRequest, call 
 
 // returnsObject reports whether an operation answers as a read does.
 func (k *kind) returnsObject(operation *api.Operation) bool {
-	return operation.Result != nil && operation.Result == k.Get.Result
+	const depth = 2 // an envelope, and the object in it
+	return operation.Result != nil && sameFields(operation.Result, k.Get.Result, depth)
+}
+
+// sameFields lets a schema that is written out twice count as one.
+func sameFields(a, b *api.Shape, depth int) bool {
+	return a == b || depth == 0 || (a != nil && b != nil && len(a.Fields) > 0 && slices.EqualFunc(a.Fields, b.Fields, func(x, y *api.Field) bool {
+		return x.Wire == y.Wire && (x.Shape == nil || len(x.Shape.Fields) == 0 || sameFields(x.Shape, y.Shape, depth-1))
+	}))
 }
 
 func (k *kind) awaitAgain(ctx context.Context, resource urn.URN, at progress) (transport.Outcome, error) {

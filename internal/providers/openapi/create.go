@@ -35,6 +35,9 @@ func (k *kind) create(ctx context.Context, request providers.ApplyRequest) (*pro
 	if at.Ours, err = k.checkFree(ctx, operation, at.Address, request.Plan); err != nil {
 		return nil, err
 	}
+	if at.Address == nil {
+		at.Replaced = k.stillThere(ctx, request.Plan)
+	}
 	if operation.Method == http.MethodPut {
 		call.Header.Set("If-None-Match", "*")
 	}
@@ -119,7 +122,11 @@ func (k *kind) made(ctx context.Context, at progress, inputs value.Value, outcom
 	if m.Address == nil {
 		return nil, unknown(fmt.Errorf("the server has created it, and its answer does not give all of %s: %s", k.Get.Path, correct))
 	}
+	if at.Replaced != nil && slices.Equal(m.Address, at.Replaced) {
+		return nil, errSameObject
+	}
 	progress{Address: m.Address, Made: true}.save(note)
+	k.noteBirth(&m)
 	response, err := k.getLagging(ctx, m.Address, inputs, isGone)
 	if err != nil {
 		object := k.object(m, inputs, outcome.Body)

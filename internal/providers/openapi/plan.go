@@ -14,8 +14,9 @@ import (
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
-// edit is the Handle of an update's plan.
+// edit is the Handle of an update's plan, and of the create that it leads to if it takes a replacement.
 type edit struct {
+	prior *providers.Object
 	// changed names the inputs that the API must hear of, and was has the inputs that it has.
 	changed []string
 	was     value.Value
@@ -43,7 +44,7 @@ func (p *provider) Plan(_ context.Context, request providers.PlanRequest) (*prov
 	if err != nil {
 		return nil, err
 	}
-	change, seen := &edit{was: value.Map(), ignored: request.IgnoreChanges}, parsed(m.Seen)
+	change, seen := &edit{prior: request.Prior, was: value.Map(), ignored: request.IgnoreChanges}, parsed(m.Seen)
 	plan := &providers.Plan{Shape: k.described.Inputs, After: inputs, Handle: change, DeleteFirst: k.staysInPlace(request.Prior.Inputs, inputs)}
 	moved := k.followMove(&m, inputs)
 	for _, in := range k.Inputs {
@@ -56,6 +57,9 @@ func (p *provider) Plan(_ context.Context, request providers.PlanRequest) (*prov
 			change.was = change.was.With(in.Name, was)
 		}
 		if same(in.Shape, was, now) {
+			if dropped := now.IsNull() && !m.Adopting && !request.Prior.Inputs.Get(in.Name).IsNull(); dropped && in.Change == model.InPlace && !isEmpty(held(in, seen)) {
+				k.warnOfKept(request.URN, in)
+			}
 			continue
 		}
 		change.changed = append(change.changed, in.Name)
@@ -205,7 +209,7 @@ func (k *kind) planCreate(request providers.PlanRequest) (*providers.Plan, error
 		Object: providers.Object{Type: k.Token, ID: value.Unknown(), Inputs: inputs, Outputs: outputs},
 	}
 	if request.Replaces != nil {
-		plan.Before, plan.DeleteFirst = request.Replaces.Before, request.Replaces.DeleteFirst
+		plan.Before, plan.DeleteFirst, plan.Handle = request.Replaces.Before, request.Replaces.DeleteFirst, request.Replaces.Handle
 	}
 	return plan, nil
 }

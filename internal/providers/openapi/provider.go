@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
@@ -22,6 +23,8 @@ type provider struct {
 	config  value.Value
 	// client is nil while the config holds unknowns.
 	client *transport.Client
+	// births has the memory.Birth of the latest create at each place.
+	births sync.Map
 }
 
 var (
@@ -112,7 +115,7 @@ func (p *provider) Validate(_ context.Context, request providers.ValidateRequest
 	}
 	inputs, problems := check(k.described.Inputs, k.Inputs, k.withParentKeys(request.Inputs))
 	if problems.Err() == nil {
-		problems = append(problems, k.checkAlternatives(inputs)...)
+		problems = append(problems, slices.Concat(k.checkAlternatives(inputs), k.checkKeys(inputs))...)
 	}
 	for i := range problems {
 		problems[i].URN = request.URN

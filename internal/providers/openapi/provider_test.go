@@ -141,6 +141,16 @@ func TestAnAddressThatLeadsToAnotherObjectIsNotRecorded(t *testing.T) {
 	}
 }
 
+func TestASchemaThatIsWrittenTwiceIsOne(t *testing.T) {
+	wrapped := func(wire string) *api.Shape {
+		return &api.Shape{Fields: []*api.Field{{Wire: "data", Shape: &api.Shape{Fields: []*api.Field{{Wire: "id"}, {Wire: wire}}}}}}
+	}
+	k := kind{Resource: &model.Resource{Get: &api.Operation{Result: wrapped("name")}}}
+	if !k.returnsObject(&api.Operation{Result: wrapped("name")}) || k.returnsObject(&api.Operation{Result: wrapped("progress")}) {
+		t.Error("only the answer with the read's fields is the object")
+	}
+}
+
 func TestStateThatDoesNotFitIsRefusedWithNoRequest(t *testing.T) {
 	p := wallProvider(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the server got %s %s", r.Method, r.URL) })
 	for want, native := range map[string]providers.Native{

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/providers/openapi/model"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -39,4 +40,13 @@ func (k *kind) warnOfSurprises(resource urn.URN, change *edit, inputs, before, a
 			Hint:    "Some APIs take a setting only together with another.",
 		})
 	}
+}
+
+// warnOfKept is for an input that the program has dropped, and that no update can clear.
+func (k *kind) warnOfKept(resource urn.URN, in *model.Input) {
+	k.options.Log(diag.Diagnostic{
+		Severity: diag.Warning, URN: resource,
+		Message: fmt.Sprintf("the program no longer sets %s, and the object keeps its value: the specification shows no way to clear it", in.Name),
+		Hint:    "To change it, give it a value, such as an empty one.",
+	})
 }
