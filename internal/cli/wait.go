@@ -19,13 +19,13 @@ var leaseTakers = []string{
 
 const forever = "forever"
 
-// patience is the value of --wait.
-type patience time.Duration
+// waitLimit is the value of --wait.
+type waitLimit time.Duration
 
-func (p *patience) String() string { return "" }
-func (p *patience) Type() string   { return "duration" }
+func (p *waitLimit) String() string { return "" }
+func (p *waitLimit) Type() string   { return "duration" }
 
-func (p *patience) Set(text string) error {
+func (p *waitLimit) Set(text string) error {
 	limit, err := time.ParseDuration(text)
 	switch {
 	case text == forever || text == "true":
@@ -34,14 +34,14 @@ func (p *patience) Set(text string) error {
 	case err != nil || limit < 0:
 		return errors.New("it is a time such as 90s or 10m")
 	}
-	*p = patience(limit)
+	*p = waitLimit(limit)
 	return nil
 }
 
 // addWait gives --wait to each of the leaseTakers at or below cmd.
 func (a *app) addWait(cmd *cobra.Command) {
 	if _, path, _ := strings.Cut(cmd.CommandPath(), " "); slices.Contains(leaseTakers, path) {
-		cmd.Flags().Var((*patience)(&a.wait), "wait", "if another run holds the stack, wait for it, up to this `time`")
+		cmd.Flags().Var((*waitLimit)(&a.wait), "wait", "if another run holds the stack, wait for it, up to this `time`")
 		cmd.Flags().Lookup("wait").NoOptDefVal = forever
 	}
 	for _, below := range cmd.Commands() {
