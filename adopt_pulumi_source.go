@@ -70,10 +70,9 @@ func (w *Workspace) readPulumiSource(ctx context.Context, source string, name *s
 	case scheme == "":
 	case scheme == "file":
 		source, _, _ = strings.Cut(source, "?") // Pulumi's options only concern writing
-		if path = strings.TrimPrefix(source, "file://"); (path == "~" || strings.HasPrefix(path, "~/")) && w.userHome() != "" {
-			path = w.userHome() + path[1:]
-		} else if filepath.VolumeName(strings.TrimPrefix(path, "/")) != "" { // file:///C:/state
-			path = strings.TrimPrefix(path, "/")
+		var err error
+		if path, err = w.filePath(backend{url: source, namedBy: "the URL", base: w.options.Dir}); err != nil {
+			return nil, err
 		}
 	case scheme == "s3":
 		bucket, err := objects.Open(ctx, source, w.options.Env)

@@ -119,8 +119,8 @@ func (w *Workspace) address() (address, error) {
 	return w.resolve(named)
 }
 
-// localDir is the folder of a file:// store.
-func (w *Workspace) localDir(named backend) (string, error) {
+// filePath is where a file:// URL leads.
+func (w *Workspace) filePath(named backend) (string, error) {
 	path := strings.TrimPrefix(named.url, "file://")
 	switch {
 	case named.namedBy != "" && strings.Contains(path, "?"):
@@ -133,7 +133,15 @@ func (w *Workspace) localDir(named backend) (string, error) {
 	case filepath.VolumeName(strings.TrimPrefix(path, "/")) != "": // file:///C:/state
 		path = strings.TrimPrefix(path, "/")
 	}
-	dir := absoluteIn(named.base, filepath.FromSlash(path))
+	return absoluteIn(named.base, filepath.FromSlash(path)), nil
+}
+
+// localDir is the folder of a file:// store.
+func (w *Workspace) localDir(named backend) (string, error) {
+	dir, err := w.filePath(named)
+	if err != nil {
+		return "", err
+	}
 	for _, marker := range []string{"meta.yaml", "stacks"} {
 		if _, err := os.Stat(filepath.Join(dir, ".pulumi", marker)); err == nil {
 			return "", diag.Errorf(named.pos, "%s holds Pulumi's own state, which Corbel never writes to", dir).

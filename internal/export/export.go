@@ -70,6 +70,8 @@ type Stack struct {
 	Name    string            `json:"name"`
 	Tags    map[string]string `json:"tags,omitempty"`
 	Secrets secret.Provider   `json:"-"`
+	// Unconfirmed says that the stack is adopted, and that no refresh has found its objects yet.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Migrations is the stack's ledger, with its secrets as the export has them.
 	Migrations json.RawMessage `json:"migrations,omitempty"`
 }
@@ -90,7 +92,7 @@ func Encode(current *state.State, stack Stack, codec value.Codec, engineVersion 
 	}
 	doc := document{Version: plainVersion, Deployment: out}
 	for _, record := range current.Ordered() {
-		stored, err := withMappings(record).Store(codec)
+		stored, err := forPulumi(record).Store(codec)
 		if err != nil {
 			return nil, err
 		}

@@ -134,8 +134,8 @@ func TestRefusals(t *testing.T) {
 	good := string(fixture(t, "pulumi.json"))
 	edited := func(from, to string) string { return strings.Replace(good, from, to, 1) }
 	for _, test := range []struct{ want, text string }{
-		{"unexpected end", ""},
-		{":5: the export is damaged: unexpected end", good[:strings.Index(good, `"service"`)]},
+		{"it is empty", ""},
+		{":5: the export is damaged: it is cut short", good[:strings.Index(good, `"service"`)]},
 		{"after top-level value", good + good},
 		{"an export cannot be a JSON array", "[]"},
 		{"resources.protect cannot be a JSON string", edited(`"protect": true`, `"protect": "yes"`)},

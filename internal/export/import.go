@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/secret"
@@ -80,7 +81,7 @@ func describeJSONError(pos diag.Pos, data []byte, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset = syntax.Offset
 	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		offset, err = mismatch.Offset, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "an export"), mismatch.Value)
+		offset, err = mismatch.Offset, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(strings.Replace(mismatch.Field, "StoredRecord.", "", 1), "an export"), mismatch.Value)
 	}
 	if offset > 0 {
 		pos.Line = 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte{'\n'})
@@ -126,7 +127,7 @@ func (b *Backup) entry(codec value.Codec) (state.Entry, error) {
 			identify(record)
 		}
 		if record.IsProvider() {
-			liftMappings(record)
+			fromPulumi(record)
 		}
 		entry.Put = append(entry.Put, record)
 	}

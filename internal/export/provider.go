@@ -1,8 +1,6 @@
 package export
 
 import (
-	"strings"
-
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
@@ -11,8 +9,16 @@ import (
 // Pulumi keeps a provider's options among its inputs.
 const internalKey, mappingsKey = "__internal", "envVarMappings"
 
-// withMappings puts a provider's envVarMappings where Pulumi looks for them.
-func withMappings(record *state.Record) *state.Record {
+// forPulumi puts a provider's options where Pulumi looks for them: among its inputs alone.
+// Among its outputs Pulumi would take them for a change.
+func forPulumi(record *state.Record) *state.Record {
+	if !record.IsProvider() {
+		return record
+	}
+	record = record.Copy()
+	if _, found := record.Outputs.Lookup(internalKey); found {
+		record.Outputs = record.Outputs.Without(internalKey)
+	}
 	if len(record.Package.EnvVarMappings) == 0 {
 		return record
 	}
@@ -20,12 +26,18 @@ func withMappings(record *state.Record) *state.Record {
 	for from, to := range record.Package.EnvVarMappings {
 		mappings[from] = value.String(to)
 	}
-	record = record.Copy()
 	record.Inputs = record.Inputs.With(internalKey, record.Inputs.Get(internalKey).With(mappingsKey, value.MapOf(mappings)))
 	return record
 }
 
-// liftMappings undoes withMappings.
+// fromPulumi undoes forPulumi.
+func fromPulumi(provider *state.Record) {
+	liftMappings(provider)
+	if internal, found := provider.Inputs.Lookup(internalKey); found && !provider.Outputs.IsNull() {
+		provider.Outputs = provider.Outputs.With(internalKey, internal)
+	}
+}
+
 func liftMappings(provider *state.Record) {
 	internal := provider.Inputs.Get(internalKey)
 	mappings, found := internal.Lookup(mappingsKey)
@@ -36,17 +48,12 @@ func liftMappings(provider *state.Record) {
 	for _, mapping := range mappings.Fields() {
 		provider.Package.EnvVarMappings[mapping.Key] = mapping.Value.Text()
 	}
-	// Outputs repeat the inputs in Corbel's records, so they show whether it had the entry.
-	if _, had := provider.Outputs.Lookup(internalKey); had || internal.Len() > 1 || isPlugin(provider) {
+	// A plugin of a stated version has the entry even if that is empty.
+	if internal.Len() > 1 || !provider.Inputs.Get("version").IsNull() {
 		provider.Inputs = provider.Inputs.With(internalKey, internal.Without(mappingsKey))
 	} else if provider.Inputs = provider.Inputs.Without(internalKey); provider.Inputs.Len() == 0 && provider.Outputs.IsNull() {
 		provider.Inputs = value.Null()
 	}
-}
-
-// isPlugin reports whether a provider is a Pulumi plugin of a stated version.
-func isPlugin(provider *state.Record) bool {
-	return strings.HasPrefix(provider.Package.Source, "pulumi:") && !provider.Inputs.Get("version").IsNull()
 }
 
 // identify works out which plugin serves a provider that Pulumi recorded.

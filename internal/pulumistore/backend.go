@@ -25,25 +25,25 @@ const (
 	layoutVersion, tagsVersion = 1, 1
 )
 
-// Extensions are those of a stack's state. Of two that are equally new, Pulumi takes the later.
-var Extensions = []string{".json", ".json.gz", ".json.zst"}
+// extensions are those of a stack's state. Of two that are equally new, Pulumi takes the later.
+var extensions = []string{".json", ".json.gz", ".json.zst"}
 
-// Ref names a stack. In the legacy layout, where all projects share one folder, it has no Project.
-type Ref struct{ Project, Name string }
+// stackRef names a stack. In the legacy layout, where all projects share one folder, it has no Project.
+type stackRef struct{ Project, Name string }
 
 // refOf is the stack whose state lies at key.
-func refOf(key string) (Ref, bool) {
+func refOf(key string) (stackRef, bool) {
 	rest, inside := strings.CutPrefix(key, stacksFolder)
 	project, file := path.Split(rest)
-	for _, extension := range Extensions {
+	for _, extension := range extensions {
 		if name, found := strings.CutSuffix(file, extension); found && inside && name != "" && strings.Count(project, "/") <= 1 {
-			return Ref{strings.TrimSuffix(project, "/"), name}, true
+			return stackRef{strings.TrimSuffix(project, "/"), name}, true
 		}
 	}
-	return Ref{}, false
+	return stackRef{}, false
 }
 
-func (r Ref) base() string { return stacksFolder + path.Join(r.Project, r.Name) }
+func (r stackRef) base() string { return stacksFolder + path.Join(r.Project, r.Name) }
 
 // Backend is a backend's list of stacks.
 type Backend struct {
@@ -51,12 +51,12 @@ type Backend struct {
 	name   string
 	legacy bool
 	// states holds the keys of each stack's state: several, if its compression has been changed.
-	states map[Ref][]string
+	states map[stackRef][]string
 }
 
 // Open lists the stacks of a backend, which messages call name.
 func Open(ctx context.Context, name string, files Files) (*Backend, error) {
-	b := &Backend{files: files, name: strings.TrimSuffix(name, "/"), states: map[Ref][]string{}}
+	b := &Backend{files: files, name: strings.TrimSuffix(name, "/"), states: map[stackRef][]string{}}
 	keys, err := files.List(ctx, stacksFolder)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
@@ -119,11 +119,11 @@ func (b *Backend) Stacks(ctx context.Context, project string) (names []string) {
 	return names
 }
 
-func (b *Backend) ref(project, name string) Ref {
+func (b *Backend) ref(project, name string) stackRef {
 	if b.legacy {
-		return Ref{Name: name}
+		return stackRef{Name: name}
 	}
-	return Ref{project, name}
+	return stackRef{project, name}
 }
 
 // Has reports whether Read would find a state.
@@ -144,7 +144,7 @@ func (b *Backend) Read(ctx context.Context, project, name string) (*export.Backu
 }
 
 // state reads the newest of a stack's files, as Pulumi does.
-func (b *Backend) state(ctx context.Context, ref Ref) (*export.Backup, error) {
+func (b *Backend) state(ctx context.Context, ref stackRef) (*export.Backup, error) {
 	var (
 		chosen  string
 		content []byte
@@ -169,7 +169,7 @@ func (b *Backend) state(ctx context.Context, ref Ref) (*export.Backup, error) {
 	return backup, err
 }
 
-func (b *Backend) addTags(ctx context.Context, ref Ref, backup *export.Backup) error {
+func (b *Backend) addTags(ctx context.Context, ref stackRef, backup *export.Backup) error {
 	key := ref.base() + ".pulumi-tags"
 	data, _, err := b.files.Get(ctx, key)
 	if errors.Is(err, fs.ErrNotExist) {

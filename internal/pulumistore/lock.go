@@ -23,7 +23,7 @@ func CheckFileUnlocked(ctx context.Context, file string) error {
 }
 
 // checkUnlocked counts every lock as live, as Pulumi does: its locks have no expiry.
-func checkUnlocked(ctx context.Context, files Files, ref Ref) error {
+func checkUnlocked(ctx context.Context, files Files, ref stackRef) error {
 	folder := locksFolder + ref.Name + "/"
 	if ref.Project != "" {
 		folder = locksFolder + path.Join("organization", ref.Project, ref.Name) + "/"
