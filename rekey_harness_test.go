@@ -33,7 +33,7 @@ const keyedMigration = "description: Set a secret.\nsteps:\n  - config: {key: ex
 type member struct{ env, url string }
 
 func newMember(t *testing.T) member {
-	identity, err := age.GenerateX25519Identity()
+	identity, err := age.GenerateX25519Identity() //nolint:staticcheck // the kind that most people have
 	succeeds(t, err)
 	return member{"CORBEL_AGE_KEY=" + identity.String(), "age://" + identity.Recipient().String()}
 }
@@ -122,13 +122,13 @@ func (k keyed) present(s *Stack) string {
 	return config.Revealed().String() + withoutHeader(exported)
 }
 
-// past is the config and the state of each update from first to last.
-func (k keyed) past(s *Stack, first, last int) (all string) {
+// past is the config and the state of each update up to last.
+func (k keyed) past(s *Stack, last int) (all string) {
 	k.Helper()
 	updates, err := s.History(k.Context(), 0, true)
 	succeeds(k.T, err)
 	for _, update := range updates {
-		if update.Number >= first && update.Number <= last {
+		if update.Number <= last {
 			exported, err := s.ExportAfter(k.Context(), update.Number, true)
 			succeeds(k.T, err)
 			all += fmt.Sprint(update.Number, update.Kind, update.Config.Revealed(), withoutHeader(exported))

@@ -23,10 +23,10 @@ func TestAChangeOfProviderOnSharedStores(t *testing.T) {
 			t.Parallel()
 			alice, k := newMember(t), newKeyed(t, start(t), "keyfile")
 			s := k.open()
-			present, past := k.present(s), k.past(s, 1, 3)
+			present, past := k.present(s), k.past(s, 3)
 			k.change(alice.url, alice.env)
 			k.change(alice.url, alice.env)
-			if s = k.open(alice.env); k.present(s) != present || k.past(s, 1, 3) != past {
+			if s = k.open(alice.env); k.present(s) != present || k.past(s, 3) != past {
 				t.Error("the change altered the state, the config or the history")
 			}
 			k.up(s, "third")

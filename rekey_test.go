@@ -36,7 +36,7 @@ func TestAChangeOfProviderKeepsAllAndLeavesNoOldCiphertext(t *testing.T) {
 	k := newKeyed(t, nil, "keyfile")
 	k.write(stackFile, "# ours\n"+k.read(stackFile))
 	s := k.open()
-	present, past, old := k.present(s), k.past(s, 1, 3), k.ciphertexts()
+	present, past, old := k.present(s), k.past(s, 3), k.ciphertexts()
 	succeeds(t, s.workspace.Close())
 	k.change(alice.url, alice.env)
 	k.hasNoneOf(old)
@@ -46,7 +46,7 @@ func TestAChangeOfProviderKeepsAllAndLeavesNoOldCiphertext(t *testing.T) {
 
 	_, err := k.open(alice.env).Up(t.Context(), RunOptions{})
 	refused(t, err, "none of your identities")
-	if s = k.open(bob.env); k.present(s) != present || k.past(s, 1, 3) != past || !strings.HasPrefix(k.read(stackFile), "# ours\n") {
+	if s = k.open(bob.env); k.present(s) != present || k.past(s, 3) != past || !strings.HasPrefix(k.read(stackFile), "# ours\n") {
 		t.Error("the change altered the state, the config or the history")
 	}
 	first := 2
@@ -55,9 +55,9 @@ func TestAChangeOfProviderKeepsAllAndLeavesNoOldCiphertext(t *testing.T) {
 
 	_, err = s.PruneHistory(t.Context(), PruneOptions{Keep: 4})
 	succeeds(t, err)
-	present, past = k.present(s), k.past(s, 1, 6)
+	present, past = k.present(s), k.past(s, 6)
 	k.change("keyfile", bob.env)
-	if s = k.open(); k.present(s) != present || k.past(s, 1, 6) != past {
+	if s = k.open(); k.present(s) != present || k.past(s, 6) != past {
 		t.Error("the change altered a pruned history")
 	}
 }
@@ -81,7 +81,7 @@ func TestAChangeOfProviderSurvivesAKill(t *testing.T) {
 	}
 	alice, original := newMember(t), newKeyed(t, nil, "keyfile")
 	s := original.open()
-	present, past := original.present(s), original.past(s, 1, 3)
+	present, past := original.present(s), original.past(s, 3)
 	succeeds(t, s.workspace.Close())
 	old, seen := original.ciphertexts(), map[string]bool{}
 	for at := 0; ; at++ {
@@ -108,14 +108,14 @@ func TestAChangeOfProviderSurvivesAKill(t *testing.T) {
 		}
 		if at%2 == 1 { // any writer goes on from there
 			_, err = s.Up(t.Context(), RunOptions{ExpectNoChanges: true})
-			if succeeds(t, err); k.past(s, 1, 3) != past {
+			if succeeds(t, err); k.past(s, 3) != past {
 				t.Fatalf("step %d: an update did not finish the history", at)
 			}
 		}
 		succeeds(t, s.workspace.Close())
 		k.change(alice.url, alice.env)
 		k.hasNoneOf(old)
-		if s = k.open(alice.env); k.past(s, 1, 3) != past || s.stored.Rekeyed.Unfinished != nil || s.fileIsOld() {
+		if s = k.open(alice.env); k.past(s, 3) != past || s.stored.Rekeyed.Unfinished != nil || s.fileIsOld() {
 			t.Fatalf("step %d: a second run did not finish the change", at)
 		}
 	}

@@ -30,9 +30,11 @@ func openAge(rest string, env Environment) (secret.Keeper, error) {
 		var recipient age.Recipient
 		text, err := url.PathUnescape(strings.TrimSpace(text))
 		if strings.HasPrefix(text, "ssh-") {
-			recipient, err = agessh.ParseRecipient(text)
+			recipient, err = agessh.ParseRecipient(text) //nolint:staticcheck // not post-quantum, and the keys that people have
+		} else if strings.HasPrefix(text, "age1pq1") {
+			recipient, err = age.ParseHybridRecipient(text)
 		} else if err == nil {
-			recipient, err = age.ParseX25519Recipient(text)
+			recipient, err = age.ParseX25519Recipient(text) //nolint:staticcheck // likewise
 		}
 		if err != nil { // which repeats the text, and that may be a private key
 			return nil, fmt.Errorf("recipient %d is not a public key of the form age1…, `ssh-ed25519 …` or `ssh-rsa …`", i+1)

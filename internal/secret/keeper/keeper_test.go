@@ -84,9 +84,9 @@ func TestBadURLsAreRefusedWithoutTheirPasswords(t *testing.T) {
 }
 
 func TestAgeOpensForEachRecipientAndNobodyElse(t *testing.T) {
-	alice, err := age.GenerateX25519Identity()
+	alice, err := age.GenerateX25519Identity() //nolint:staticcheck // the kind that most people have
 	must(t, err)
-	stranger, err := age.GenerateX25519Identity()
+	stranger, err := age.GenerateHybridIdentity()
 	must(t, err)
 	public, private, err := ed25519.GenerateKey(nil)
 	must(t, err)
@@ -113,6 +113,7 @@ func TestAgeOpensForEachRecipientAndNobodyElse(t *testing.T) {
 	}
 	_, err = ring("CORBEL_AGE_KEY="+stranger.String()).Create(t.Context(), url)
 	fails(t, err, "lock you out")
+	share(t, fmt.Sprint("age://", stranger.Recipient()), ring("CORBEL_AGE_KEY="+stranger.String()), ring("SOPS_AGE_KEY="+stranger.String()))
 }
 
 func TestKMSOnMoto(t *testing.T) {
