@@ -161,15 +161,7 @@ func (w *Workspace) declareAndPin(ctx context.Context, of *project.Project, want
 }
 
 func usageOf(sdk SDK, in *project.Project) string {
-	from := func(dir string) string {
-		relative, err := filepath.Rel(dir, sdk.Dir)
-		if err != nil {
-			return filepath.ToSlash(sdk.Dir)
-		} else if filepath.IsLocal(relative) {
-			return "./" + filepath.ToSlash(relative)
-		}
-		return filepath.ToSlash(relative)
-	}
+	from := func(dir string) string { return relativeTo(dir, sdk.Dir) }
 	folder, name := from(in.ProgramDir), codegen.Snake(sdk.Package)
 	switch sdk.Language {
 	case "go":
@@ -190,6 +182,17 @@ func usageOf(sdk SDK, in *project.Project) string {
 		return fmt.Sprintf("Add it to the dependencies in Cargo.toml, with path = %q.", folder)
 	}
 	return fmt.Sprintf("Import it by the name of its module, followed by %s.", strings.TrimPrefix(folder, "."))
+}
+
+// relativeTo spells the way from one folder to another, as an import does.
+func relativeTo(from, to string) string {
+	relative, err := filepath.Rel(from, to)
+	if err != nil {
+		return filepath.ToSlash(to)
+	} else if filepath.IsLocal(relative) {
+		return "./" + filepath.ToSlash(relative)
+	}
+	return filepath.ToSlash(relative)
 }
 
 // goModuleOf finds the module that dir is in, and its folder.

@@ -64,8 +64,8 @@ func (s *Stack) engineOptions(kind event.Kind, settings value.Value, loader prov
 		refresh = *options.Refresh
 	}
 	rollsBack := kind == event.KindUpdate && *cmp.Or(options.RollbackOnFailure, &s.project.RollbackOnFailure)
-	opaque := kind != event.KindRollback && !s.runsYAML(options)
-	if kind == event.KindRollback { // to the engine, an update with another program
+	opaque := kind != event.KindRollback && kind != event.KindImport && !s.runsYAML(options)
+	if kind == event.KindRollback || kind == event.KindImport { // to the engine, an update with another program
 		kind = event.KindUpdate
 	}
 	return s.guarded(engine.Options{

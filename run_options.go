@@ -75,6 +75,8 @@ type RunOptions struct {
 	git *gitinfo.Status
 	// conclude, if set, decides the error of a run that stops after its preview.
 	conclude func(*engine.Engine, *state.State, engine.Outcome) error
+	// importing is set for an import.
+	importing *importJob
 	// step, if set, makes the run part of a migration, which holds the lease.
 	step *migrationStep
 }

@@ -90,6 +90,7 @@ const (
 	KindRefresh  = event.KindRefresh
 	KindDestroy  = event.KindDestroy
 	KindRollback = event.KindRollback
+	KindImport   = event.KindImport
 )
 
 // The outcomes.

@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/base64"
 	"encoding/json"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -120,9 +121,10 @@ func TestS24ACanary(t *testing.T) {
 		"state protect pet --yes", "state unprotect pet --yes", "state taint pet --yes", "preview", "state untaint pet --yes",
 		"state rename pet cat --yes", "state delete cat --yes", "cancel", "recover")
 	r.search(r.run("stack", "output", "--shell"))
-	r.write("found.txt", "holds "+canary)
-	each("import local:File found found.txt --yes --diff --protect=false", "state delete found --yes")
-	r.write("found.txt", "")
+	outside := newUser(t)
+	outside.write("found.txt", "holds "+canary)
+	r.visit(0, "import --preview-only local:File found", filepath.Join(outside.dir, "found.txt"))
+	r.search(r.run("import", "--yes", "--protect=false", "local:File", "found", filepath.Join(outside.dir, "found.txt")), r.run("state", "delete", "found", "--yes"))
 	r.write("tests/dev.test.yaml", "stack: dev\nfrom: {config: {word: {fn::secret: other}}}\n")
 	each("test --update", "test", "test --fail pet")
 	each("up --yes --timings --replace echo", "drift --timings")
@@ -172,13 +174,36 @@ func TestS24ACanary(t *testing.T) {
 	r.eachFile(func(path string, data []byte) { logged = logged || (strings.HasSuffix(path, "-wal") && len(data) > 0) })
 	r.equal("whether there was a write-ahead log to search", logged, true)
 
-	each("recover --drop bad", "stack init copy --copy-config-from dev", "stack unselect", "stack select dev", "config cp --dest copy",
+	r.visit(0, "adopt")
+	r.visit(1, "adopt pulumi backup.json").says("never overwrites")
+	each("recover --drop bad", "stack init heir --no-select", "state move --yes --dest heir relay", "stack move --yes --stack heir --to file://elsewhere")
+	each("stack init copy --copy-config-from dev", "stack unselect", "stack select dev", "config cp --dest copy",
 		"stack rm copy --yes", "stack change-secrets-provider keyfile", "stack rename prod", "destroy --yes", "stack rm prod --yes --preserve-config",
 		"login file://elsewhere", "logout", "plugin install terraform:corbel/fake 1.0.0", "plugin rm --all --yes", "new --dir fresh")
 	for command := range r.help {
 		if !r.visited[command] {
 			t.Errorf("`corbel %s` is not part of this test", command)
 		}
+	}
+}
+
+// No server listens at these, and most are malformed.
+func TestAPasswordInAStoresURLIsNeverShown(t *testing.T) {
+	t.Parallel()
+	s := deployedSite(t, "resources: {}", "AWS_ENDPOINT_URL=http://127.0.0.1:1", "AWS_EC2_METADATA_DISABLED=true")
+	for _, form := range []string{
+		"postgres://ada:PW@127.0.0.1:1/db", "postgresql://127.0.0.1:1/db?password=PW", "postgres://ada:1/PW@127.0.0.1:1/db", "postgres://ada:%zzPW@127.0.0.1:1",
+		"postgres://127.0.0.1:1/db?password=a&PW", "postgres://127.0.0.1:1/db?sslmode=disable?password=PW", "postgres://127.0.0.1:1/db?token=PW", "postgres:/ada:PW@127.0.0.1:1", "host=127.0.0.1 password=PW",
+		"s3://key:PW@bucket", "s3://bucket?token=PW", "s3://bucket?endpoint=http://key:PW@127.0.0.1:1", "https://PW@127.0.0.1:1", "file://ada:PW@host/state", "file://state?key=PW",
+	} {
+		url := strings.Replace(form, "PW", canaryCore, 1)
+		named := s.with("PULUMI_BACKEND_URL=" + url)
+		s.keeps(canaryCore, s.try("login", url, "-v").exits(1), s.try("stack", "move", "--yes", "--to", url).exits(1),
+			s.try("stack", url).exits(2), s.try("logout", url).exits(2), named.try("whoami", "--json"), named.try("up", "--yes", "--json", "-v").exits(1))
+		s.program("backend: {url: '" + url + "'}")
+		said := []outcome{s.try("preview").exits(1), s.try("whoami", "-v")}
+		s.program("resources: {}")
+		s.keeps(canaryCore, said...)
 	}
 }
 

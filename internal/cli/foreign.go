@@ -78,7 +78,6 @@ func foreignTable() []foreign {
 		{on: "import", names: "--suppress-permalink --skip-plugin-pre-install", harmless: true},
 		{on: "import", names: "--from= --generate-resources=", instead: "`corbel adopt terraform` takes over a Terraform state."},
 		{on: "import", names: "--urns", instead: "--json has every step, with its URN."},
-		{on: "import", names: "--event-log= --exec-kind= --exec-agent="},
 		{on: "up", names: "--strict", instead: "A confirmed `corbel up` is held to its preview, and --plan also holds it to the values."},
 		{on: "preview", names: "--import-file=", instead: importHint},
 		{on: "refresh", names: "--skip-pending-creates", harmless: true},

@@ -253,6 +253,7 @@ func (r *run) confirmPreview(ctx context.Context, preview *corbel.Summary) (bool
 		event.KindUpdate:   "Apply these changes to %s/%s?",
 		event.KindRollback: "Roll back %s/%s like this?",
 		event.KindRefresh:  "Record this in the state of %s/%s?",
+		event.KindImport:   "Import these into %s/%s?",
 		event.KindDestroy:  "Delete these resources of %s/%s?",
 	}[r.kind]
 	if r.remove {

@@ -51,12 +51,16 @@ type Options struct {
 	// Refresh reads every selected object first. AcceptMissing believes a provider that finds
 	// most of them gone.
 	Refresh, AcceptMissing bool
+	// MustFind doubts a provider that finds even one object gone, since none has been seen yet.
+	MustFind bool
 
 	// ContinueOnError has a failed step skip only what depends on it.
 	ContinueOnError bool
 
 	// Return makes an update a rollback. Its Program must declare the target.
 	Return *plan.Return
+	// Imports make an update an import, which has no Program.
+	Imports *Imports
 	// RollsBack has a preview name what a rollback after a failure could not undo.
 	RollsBack bool
 	// Checks, if set, is given the stack's outputs once all but an update's last deletes has

@@ -159,6 +159,8 @@ func (t *task) settle() error {
 		return t.settleProvider()
 	case !t.goal.Get.IsNull():
 		return t.settleLookup()
+	case t.Imports != nil:
+		return t.settleImport()
 	}
 	return t.settleResource()
 }

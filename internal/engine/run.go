@@ -133,6 +133,10 @@ func (r *run) execute() Outcome {
 	defer r.Timings.Pass(r.preview, r.Parallel).End()
 	began := time.Now()
 	r.emit(event.Began{Time: began, Kind: r.shownKind(), Preview: r.preview, Project: r.Project, Stack: r.Stack, Config: r.Config})
+	if r.Imports != nil {
+		r.importAll()
+		return r.conclude(began)
+	}
 	if r.runsProgram() {
 		r.runProgram()
 	}
@@ -152,6 +156,8 @@ func (r *run) passive() bool { return r.Kind != event.KindUpdate && r.RunProgram
 func (r *run) shownKind() event.Kind {
 	if r.Return != nil {
 		return event.KindRollback
+	} else if r.Imports != nil {
+		return event.KindImport
 	}
 	return r.Kind
 }

@@ -29,6 +29,8 @@ const (
 	KindUpdate  Kind = "update"
 	KindRefresh Kind = "refresh"
 	KindDestroy Kind = "destroy"
+	// KindImport records objects that exist.
+	KindImport Kind = "resource-import"
 	// KindRollback is Corbel's own.
 	KindRollback Kind = "rollback"
 )

@@ -14,16 +14,21 @@ func title(b event.Began) string {
 	verb := "Updating"
 	switch {
 	case b.Preview:
-		verb = "Previewing " + string(b.Kind) + " of"
+		verb = "Previewing " + noun(b.Kind) + " of"
 	case b.Kind == event.KindRefresh:
 		verb = "Refreshing"
 	case b.Kind == event.KindDestroy:
 		verb = "Destroying"
+	case b.Kind == event.KindImport:
+		verb = "Importing into"
 	case b.Kind == event.KindRollback:
 		verb = "Rolling back"
 	}
 	return verb + " " + Clean(b.Project+"/"+b.Stack)
 }
+
+// noun is what people call a kind of run.
+func noun(kind event.Kind) string { return strings.TrimPrefix(string(kind), "resource-") }
 
 // tally is a list of phrases such as "2 to create".
 type tally struct {
@@ -130,7 +135,7 @@ func (p *progress) summaryLine(s *event.Summary) string {
 
 	kind := "Preview"
 	if !s.Preview && s.Kind != "" {
-		kind = strings.ToUpper(string(s.Kind[:1])) + string(s.Kind[1:])
+		kind = strings.ToUpper(noun(s.Kind)[:1]) + noun(s.Kind)[1:]
 	}
 	took := t.paint(dim, "("+durationText(s.Duration)+")")
 	if s.Outcome == event.Succeeded {

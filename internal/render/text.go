@@ -266,7 +266,7 @@ func (t *Text) end(s *event.Summary) {
 		t.screen.print(t.options.Err, strings.Join(t.errors, ""))
 	}
 	t.print(t.pass.summaryLine(s))
-	if s.Preview && !s.Refreshed && s.Kind != event.KindRefresh && s.Outcome == event.Succeeded {
+	if s.Preview && !s.Refreshed && s.Kind != event.KindRefresh && s.Kind != event.KindImport && s.Outcome == event.Succeeded {
 		t.print(t.paint(dim, "Nothing was refreshed; add --refresh to see changes made outside Corbel."))
 	}
 	t.leavePass()

@@ -13,6 +13,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/providers/autonaming"
 	"github.com/corbel-iac/corbel/internal/schema"
+	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -175,4 +176,9 @@ func (p *provider) freshName(request providers.PlanRequest) (string, error) {
 		return "", fmt.Errorf("its automatic name would be longer than %d characters", maxNameLength)
 	}
 	return choice.Name, nil
+}
+
+// Declare implements providers.Declarer.
+func (p *provider) Declare(ctx context.Context, u urn.URN, imported *providers.Object) (value.Value, error) {
+	return providers.Declare(ctx, p.Provider, u, imported)
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/corbel-iac/corbel/internal/providers"
+	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -133,6 +134,13 @@ func (g *guest) ValidateCall(ctx context.Context, token string, args value.Value
 func (g *guest) Investigate(ctx context.Context, inquiry providers.Inquiry) (providers.Finding, error) {
 	return call(ctx, g, nil, func(ctx context.Context, view providers.Provider) (providers.Finding, error) {
 		return providers.Investigate(ctx, view, inquiry)
+	})
+}
+
+// Declare implements providers.Declarer.
+func (g *guest) Declare(ctx context.Context, u urn.URN, imported *providers.Object) (value.Value, error) {
+	return call(ctx, g, nil, func(ctx context.Context, view providers.Provider) (value.Value, error) {
+		return providers.Declare(ctx, view, u, imported)
 	})
 }
 

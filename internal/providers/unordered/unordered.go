@@ -14,6 +14,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/schema"
+	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -103,6 +104,11 @@ func (p *provider) ValidateCall(ctx context.Context, token string, args value.Va
 // Investigate implements providers.Investigator.
 func (p *provider) Investigate(ctx context.Context, inquiry providers.Inquiry) (providers.Finding, error) {
 	return providers.Investigate(ctx, p.Provider, inquiry)
+}
+
+// Declare implements providers.Declarer.
+func (p *provider) Declare(ctx context.Context, u urn.URN, imported *providers.Object) (value.Value, error) {
+	return providers.Declare(ctx, p.Provider, u, imported)
 }
 
 // Validate warns of a value that is no list, at a path declared for this very type: not every
