@@ -71,6 +71,9 @@ func (s *Stack) Migrate(ctx context.Context, options MigrateOptions) (err error)
 
 func (m *migrator) migrate(ctx context.Context) (err error) {
 	s := m.stack
+	if err := s.checkConfirmed(); err != nil {
+		return err
+	}
 	if s.stored.Leaving != nil {
 		if s.stored.Leaving.ByHand {
 			return s.checkNotMoving()

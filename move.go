@@ -44,7 +44,7 @@ func (s *Stack) checkNotMoving() error {
 // planMove works out a move of the named resources, and warns of the edges that it cuts.
 func (s *Stack) planMove(current *state.State, names []string, to *Stack, theirs *state.State) (plan.Move, error) {
 	picked, err := pick(current, names)
-	if err = errors.Join(err, to.checkNotMoving()); err != nil {
+	if err = errors.Join(err, to.checkNotMoving(), s.checkConfirmed()); err != nil {
 		return plan.Move{}, err
 	}
 	move, problems := plan.NewMove(current, picked, theirs, urn.Root(to.Name(), to.Project()))

@@ -84,6 +84,9 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	} else {
 		defer awaitKey() //nolint:errcheck // the preview has reported it, or failed before that mattered
 	}
+	if s.stored.Unconfirmed && kind == event.KindRefresh && s.runsYAML(options) {
+		options.RunProgram = true // its providers' settings may have been corrected there
+	}
 	runsProgram := kind == event.KindUpdate || options.RunProgram
 	settings, problems := s.runConfig(runsProgram, keyErr)
 	if problems.Err() != nil {
@@ -174,12 +177,15 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	if err != nil {
 		return nil, err
 	}
-	return s.change(ctx, running, writer, current, saved, update, options)
+	if summary, err = s.change(ctx, running, writer, current, saved, update, options); err != nil {
+		return summary, err
+	}
+	return summary, s.confirm(ctx, writer, kind, options)
 }
 
 // begin readies an engine for the state that it finds, and describes the update for the history.
 func (s *Stack) begin(ctx context.Context, running *engine.Engine, kind event.Kind, current *state.State, options RunOptions) (update journal.Update, err error) {
-	if err := s.checkProviderConfig(running.Config, current); err != nil {
+	if err := errors.Join(s.checkProviderConfig(running.Config, current), s.guardUnconfirmed(running, kind, options)); err != nil {
 		return update, err
 	}
 	s.warnOfMissingConfig(kind, options, current)

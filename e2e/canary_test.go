@@ -175,6 +175,7 @@ func TestS24ACanary(t *testing.T) {
 	r.equal("whether there was a write-ahead log to search", logged, true)
 
 	r.visit(0, "adopt")
+	r.visit(1, "adopt terraform backup.json").says("an export from Pulumi")
 	r.visit(1, "adopt pulumi backup.json").says("never overwrites")
 	each("recover --drop bad", "stack init heir --no-select", "state move --yes --dest heir relay", "stack move --yes --stack heir --to file://elsewhere")
 	each("stack init copy --copy-config-from dev", "stack unselect", "stack select dev", "config cp --dest copy",

@@ -6,5 +6,5 @@ func (a *app) adoptCommand() *cobra.Command {
 	return parent(&cobra.Command{
 		Use: "adopt", Short: "Take over a stack from another tool, without touching a resource",
 		Example: "  corbel adopt pulumi file://~ --stack dev",
-	}, a.adoptPulumiCommand())
+	}, a.adoptPulumiCommand(), a.adoptTerraformCommand())
 }

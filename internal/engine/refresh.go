@@ -246,7 +246,9 @@ func (r *run) distrust(s *survey) diag.List {
 		if read++; reading.now != nil {
 			continue
 		}
-		if gone++; s.reconfigured && (reading.prior.Protect || !r.scope.Selects(reading.prior.URN, reading.prior)) {
+		if gone++; r.MustFind {
+			guarded = append(guarded, diag.Diagnostic{URN: reading.prior.URN, Message: "it was adopted, and its provider does not find it", Hint: checkAccount})
+		} else if s.reconfigured && (reading.prior.Protect || !r.scope.Selects(reading.prior.URN, reading.prior)) {
 			guarded = append(guarded, diag.Diagnostic{
 				URN: reading.prior.URN, Message: "its provider's new configuration does not find it, and it is protected or outside this run's limits",
 				Hint: checkAccount,

@@ -38,6 +38,8 @@ type Stack struct {
 	Inline bool `json:"inline,omitempty"`
 	// GivenConfig lists the providers' config keys that the latest run had from memory, not from a file.
 	GivenConfig []string `json:"givenConfig,omitempty"`
+	// Unconfirmed marks an adopted stack whose objects no refresh has found yet.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 	// Migrations is the ledger of package migrate.
 	Migrations json.RawMessage `json:"migrations,omitempty"`
 	// Leaving is a move to another stack that is not settled yet. Arrived holds, by the ID of
