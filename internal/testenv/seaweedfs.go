@@ -57,7 +57,8 @@ func startSeaweedFS(t T, weed string) (S3Server, error) {
 		// No option moves this socket, and the server leaves it behind.
 		t.Cleanup(func() { _ = os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + grpc + ".sock") })
 	}
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir}
+	// A new server waits 15 seconds before it makes a bucket's second volume, and so do writes.
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	server := S3Server{Endpoint: "http://127.0.0.1:" + port, Bucket: "state"}
 	env := []string{"AWS_ENDPOINT_URL_S3=" + server.Endpoint, "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true", "AWS_SECRET_ACCESS_KEY=test"}
 	server.Env, server.ReadOnlyEnv = append(slices.Clip(env), "AWS_ACCESS_KEY_ID=writer"), append(slices.Clip(env), "AWS_ACCESS_KEY_ID=reader")

@@ -32,8 +32,10 @@ var backend = storetest.Backend{Open: func(ctx context.Context, address string) 
 func TestMain(m *testing.M) { backend.Main(m) }
 
 func TestOnSeaweedFS(t *testing.T) {
+	t.Parallel()
 	server := testenv.SeaweedFS(t)
 	t.Run("conformance", func(t *testing.T) {
+		t.Parallel()
 		suite := backend
 		suite.New = func(t *testing.T) string { return newSite(t, server).url(server.Endpoint) }
 		suite.Run(t)
@@ -44,11 +46,15 @@ func TestOnSeaweedFS(t *testing.T) {
 		"passing faults": testPassingFaults, "crashes": testCrashes, "frozen commit": testFrozenCommit, "frozen rename": testFrozenRename,
 		"answer lost before a takeover": testAnswerLostBeforeTakeover, "force on a busy writer": testForceOnBusyWriter, "fencing": testFencing,
 	} {
-		t.Run(name, func(t *testing.T) { test(newSite(t, server)) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newSite(t, server))
+		})
 	}
 }
 
 func TestOnMoto(t *testing.T) {
+	t.Parallel()
 	env := testenv.Moto(t)
 	server := testenv.S3Server{Endpoint: strings.TrimPrefix(env[0], "AWS_ENDPOINT_URL="), Bucket: "state", Env: env}
 	newSite(t, server).request(http.MethodPut, "/state", "", "")
