@@ -69,6 +69,11 @@ func pagingOf(op *api.Operation) *api.Paging {
 	paging := &api.Paging{}
 	if !isList(op.Result) {
 		lists := slices.DeleteFunc(slices.Clone(op.Result.Fields), func(f *api.Field) bool { return !isList(f.Shape) })
+		if len(lists) > 1 {
+			lists = slices.DeleteFunc(lists, func(f *api.Field) bool {
+				return slices.Contains([]string{"errors", "messages", "warnings", "included", "links"}, f.Wire)
+			})
+		}
 		if len(lists) != 1 || op.Result.Field("id") != nil || op.Result.Field("name") != nil {
 			return nil
 		}
@@ -86,7 +91,7 @@ func pagingOf(op *api.Operation) *api.Paging {
 		paging.TokenParam, paging.NextToken = token.Name, nextToken
 	case nextLink != nil:
 		paging.NextLink = nextLink
-	case page != nil && (page.Shape == nil || page.Shape.Default.Text() != "0"):
+	case page != nil && !startsAtZero(page.Shape):
 		paging.PageParam = page.Name
 	case offset != nil:
 		paging.OffsetParam = offset.Name
@@ -94,6 +99,13 @@ func pagingOf(op *api.Operation) *api.Paging {
 		return nil
 	}
 	return paging
+}
+
+func startsAtZero(page *api.Shape) bool {
+	if page == nil || !page.Default.IsNull() {
+		return page != nil && page.Default.Text() == "0"
+	}
+	return page.Minimum.Text() == "0" && !page.ExclusiveMinimum
 }
 
 func isLink(page *api.Shape, path []string) bool {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/corbel-iac/corbel/internal/providers/openapi/api"
+	"github.com/corbel-iac/corbel/internal/value"
 )
 
 func forge() []*api.Operation {
@@ -162,6 +163,22 @@ func TestTheWaysOfWebFrameworks(t *testing.T) {
 			t.Errorf("%s gives %q, want %q", c.item, got, c.want)
 		}
 	}
+}
+
+func TestAnIDThatEveryAnswerHasIsNotRequired(t *testing.T) {
+	widget := object("Widget", "id! name!")
+	for body, want := range map[*api.Shape]string{widget: "widgetId/", object("NewWidget", "id! name!"): "widgetId!/"} {
+		expect(t, summary(mustInfer(t, api.Plain, "", append(item("/widgets/{id}", nil, widget), op("POST /widgets", body, widget)))), "Widget {.id widgetId} "+want+" name!/")
+	}
+}
+
+func TestPagingSkipsNothing(t *testing.T) {
+	fromZero := op("GET /ants page", nil, listOf(text))
+	fromZero.Params[0].Shape = &api.Shape{Minimum: value.Int(0)}
+	if paging := pagingOf(fromZero); paging != nil {
+		t.Errorf("pages from 0 are turned as %v, which skips page 1", paging)
+	}
+	expect(t, pagingOf(op("GET /bees page", nil, object("", "errors* messages* result*"))), "&{[result] [] []  page }")
 }
 
 func TestAnUnusualUpdateMakesAReplacementUnconfirmed(t *testing.T) {

@@ -40,7 +40,17 @@ func (d *draft) build() (*builder, error) {
 	b.addFields()
 	setAliases(b.Inputs)
 	b.addOutputs()
-	return b, b.findKeys()
+	err := b.findKeys()
+	b.leaveIDToServer()
+	return b, err
+}
+
+// leaveIDToServer is for a POST that takes the object's own schema, which requires the ID that every answer has.
+func (b *builder) leaveIDToServer() {
+	create := b.creates[0]
+	if in := b.byPath([]string{"id"}); in != nil && in.Param == "" && b.dialect == api.Plain && !b.isAtOwnPath(create) && sameSchema(b.bodyOf(create).inner(), b.read.inner()) {
+		in.Required = false
+	}
 }
 
 // names are those that are in use.
