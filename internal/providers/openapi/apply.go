@@ -73,7 +73,7 @@ func (k *kind) delete(ctx context.Context, request providers.ApplyRequest) error
 			call.Header = ifMatch(current)
 		}
 	}
-	response, err := k.client.Do(ctx, call)
+	response, err := k.do(ctx, call)
 	if isGone(err) {
 		// A server may say so of an object that the caller can see, and may not delete.
 		if _, still := k.get(ctx, m.Address, request.Prior.Inputs); !isGone(still) {

@@ -41,7 +41,7 @@ func (k *kind) create(ctx context.Context, request providers.ApplyRequest) (*pro
 	if operation.Method == http.MethodPut {
 		call.Header.Set("If-None-Match", "*")
 	}
-	response, err := k.client.Do(ctx, call)
+	response, err := k.do(ctx, call)
 	if hasStatus(err, http.StatusPreconditionFailed) && at.Address != nil {
 		return nil, k.taken(at.Address)
 	} else if err != nil {

@@ -25,9 +25,24 @@ func hasStatus(err error, statuses ...int) bool {
 
 func isGone(err error) bool { return hasStatus(err, http.StatusNotFound, http.StatusGone) }
 
+// do makes a request about an object. Some servers refuse one with a 200 and {"success": false}.
+func (k *kind) do(ctx context.Context, request transport.Request) (*transport.Response, error) {
+	response, err := k.client.Do(ctx, request)
+	if err != nil || response.Status != http.StatusOK || !response.Body.Get("id").IsNull() {
+		return response, err
+	}
+	for _, flag := range []string{"success", "ok"} {
+		isOwnField := slices.ContainsFunc(k.Outputs, func(out *model.Output) bool { return slices.Equal(out.At, []string{flag}) })
+		if said := response.Body.Get(flag); said.Kind() == value.KindBool && !said.Bool() && !isOwnField {
+			return nil, k.client.Refusal(request, response)
+		}
+	}
+	return response, nil
+}
+
 // get reads an object. Its error is isGone if there is none.
 func (k *kind) get(ctx context.Context, address []string, inputs value.Value) (*transport.Response, error) {
-	response, err := k.client.Do(ctx, k.request(k.Get, address, inputs))
+	response, err := k.do(ctx, k.request(k.Get, address, inputs))
 	if err == nil && response.Body.Kind() != value.KindMap {
 		return nil, fmt.Errorf("%s returned no object", k.Get)
 	}

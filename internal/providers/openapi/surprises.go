@@ -22,7 +22,7 @@ func (k *kind) warnOfSurprises(resource urn.URN, change *edit, inputs, before, a
 		given, now, changed := inputs.Get(in.Name), held(in, after), slices.Contains(change.changed, in.Name)
 		if !changed && given.IsNull() && !isEmpty(held(in, before)) && isEmpty(now) {
 			cleared = append(cleared, in.Name)
-		} else if changed && given.Kind() == value.KindBool && now.Kind() == value.KindBool && given.Bool() != now.Bool() { // which is no respelling
+		} else if changed && isReadable(in) && isIgnored(in, given, held(in, before), now) {
 			ignored = append(ignored, in.Name)
 		}
 	}
@@ -40,6 +40,15 @@ func (k *kind) warnOfSurprises(resource urn.URN, change *edit, inputs, before, a
 			Hint:    "Some APIs take a setting only together with another.",
 		})
 	}
+}
+
+// isIgnored reports whether what an update has left of an input is no respelling of what it was given.
+func isIgnored(in *model.Input, given, before, after value.Value) bool {
+	if given.Kind() == value.KindBool && after.Kind() == value.KindBool {
+		return given.Bool() != after.Bool()
+	}
+	isScalar := given.Kind() == value.KindString || given.Kind() == value.KindNumber
+	return isScalar && !after.IsNull() && after.Equal(before) && !strings.EqualFold(given.Text(), seenAs(in.Shape, given, after).Text())
 }
 
 // warnOfKept is for an input that the program has dropped, and that no update can clear.

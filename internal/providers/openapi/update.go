@@ -42,7 +42,7 @@ func (k *kind) update(ctx context.Context, request providers.ApplyRequest) (*pro
 			return k.seen(m, inputs, k.withoutDrift(m, change, inputs, before.Body)), nil
 		}
 		call = k.updateCall(m.Address, before, change, inputs)
-		if response, err = k.client.Do(ctx, call); !hasStatus(err, http.StatusPreconditionFailed) {
+		if response, err = k.do(ctx, call); !hasStatus(err, http.StatusPreconditionFailed) {
 			break
 		}
 	}

@@ -3,6 +3,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -109,6 +110,12 @@ func (c *Client) Do(ctx context.Context, request Request) (*Response, error) {
 		return nil, err
 	}
 	return c.send(ctx, prepared)
+}
+
+// Refusal is the error for a response whose status is a success, and whose body says otherwise.
+func (c *Client) Refusal(request Request, response *Response) error {
+	message := c.excerpt(cmp.Or(messageIn(response.Body), "it gives no reason"), longestMessage)
+	return fmt.Errorf("%s: the status is %d, and the answer says that it failed: %s", c.describe(request.Operation.Method, response.URL), response.Status, message)
 }
 
 func (c *Client) logf(severity diag.Severity, format string, args ...any) {

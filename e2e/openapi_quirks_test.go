@@ -94,3 +94,27 @@ paths:
 	u.isSettled()
 	u.destroysAll()
 }
+
+func TestRESTChangeThatOnlySeemsToSucceed(t *testing.T) {
+	u := newAPIUser(t, "rest", widget)
+	u.up("POST widgets")
+	answerChanges := func(answer jsonObject) {
+		u.behind(func(s *apiServer) {
+			s.manner = func(s *apiServer, c *apiCall) {
+				if c.Method == http.MethodGet || answer == nil {
+					plainREST(s, c)
+				} else {
+					c.answer(http.StatusOK, answer)
+				}
+			}
+		})
+	}
+	answerChanges(jsonObject{"success": false, "message": "it is locked"})
+	u.change("lamp", "torch")
+	u.try("up", "--yes").exits(1).says("it is locked")
+	u.try("destroy", "--yes").exits(1).says("it is locked")
+	answerChanges(jsonObject{})
+	u.run("up", "--yes").says("does not have title as the program does")
+	answerChanges(nil)
+	u.destroysAll()
+}
