@@ -57,8 +57,7 @@ func startSeaweedFS(t T, weed string) (S3Server, error) {
 		// No option moves this socket, and the server leaves it behind.
 		t.Cleanup(func() { _ = os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + grpc + ".sock") })
 	}
-	// A new server waits 15 seconds before it makes a bucket's second volume, and so do writes.
-	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
+	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir}
 	server := S3Server{Endpoint: "http://127.0.0.1:" + port, Bucket: "state"}
 	env := []string{"AWS_ENDPOINT_URL_S3=" + server.Endpoint, "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true", "AWS_SECRET_ACCESS_KEY=test"}
 	server.Env, server.ReadOnlyEnv = append(slices.Clip(env), "AWS_ACCESS_KEY_ID=writer"), append(slices.Clip(env), "AWS_ACCESS_KEY_ID=reader")
@@ -73,6 +72,6 @@ func startSeaweedFS(t T, weed string) (S3Server, error) {
 		response, err := client.Do(t.Context(), awsapi.Request{Service: "s3", Method: http.MethodPut, URL: address, Body: []byte(strings.TrimPrefix(path, "/"+server.Bucket)), Patience: 1})
 		return err == nil && (response.Status == http.StatusOK || response.Status == http.StatusConflict)
 	}
-	// The first object makes the server set up its volumes.
-	return server, serve(t, cmd, func() bool { return put("/"+server.Bucket) && put("/"+server.Bucket+"/ready") })
+	// A new server takes one object at once, and holds back the next until it is 15 seconds old.
+	return server, serve(t, cmd, func() bool { return put("/"+server.Bucket) && put("/"+server.Bucket+"/first") && put("/"+server.Bucket+"/next") })
 }
