@@ -91,6 +91,21 @@ func TestTenantVerdicts(t *testing.T) {
 	}
 }
 
+func TestStoreVerdicts(t *testing.T) {
+	r := report{Written: []written{{postgresName, [2]int{10, 40}, [2]int64{100, 410}}, {s3Name, [2]int{10, 40}, [2]int64{100, 1600}}}}
+	for engine, seconds := range map[string]time.Duration{corbelName: 1, postgresName: 2, s3Name: 2} {
+		r.add(key{storesName, 1000, opCreate, engine}, sample{wall: seconds * time.Second})
+	}
+	r.judgeStores()
+	var got []string
+	for _, each := range r.Targets {
+		got = append(got, each.Verdict)
+	}
+	if want := []string{missed, met, met, missed}; !slices.Equal(got, want) {
+		t.Errorf("the verdicts are %q, want %q", got, want)
+	}
+}
+
 func TestOpenAPIVerdict(t *testing.T) {
 	for milliseconds, want := range map[time.Duration]string{140: met, 160: missed} {
 		var r report

@@ -39,6 +39,7 @@ func allCases() []benchCase {
 		{"go", []int{1, 1000}, goCase},
 		{openAPIName, []int{1}, openAPICase},
 		{tenantsName, []int{1000}, tenantsCase},
+		{storesName, []int{1000}, storesCase},
 	}
 }
 

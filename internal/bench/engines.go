@@ -127,14 +127,18 @@ func (t *trial) newStack(folder, binary string, d dialect, w workload) *stack {
 	return s
 }
 
-func (t *trial) corbelStack(folder string, w workload) *stack {
-	d := pulumiDialect()
-	d.initialize = func(s *stack) {
-		s.run("stack init dev")
+func initializeCorbel(flags ...string) func(*stack) {
+	return func(s *stack) {
+		s.run("stack init dev", flags...)
 		// A preview of one resource pins the provider and caches its schema, as `tofu init` is untimed too.
 		s.writeFiles(s.program(chains(1, 1), 0))
 		s.run("preview")
 	}
+}
+
+func (t *trial) corbelStack(folder string, w workload) *stack {
+	d := pulumiDialect()
+	d.initialize = initializeCorbel()
 	return t.newStack(folder, t.corbel, d, w)
 }
 

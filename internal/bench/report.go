@@ -15,6 +15,7 @@ type report struct {
 	Rows    []*row     `json:"rows"`
 	Calls   []callList `json:"calls,omitempty"`
 	Growth  []growth   `json:"growth,omitempty"`
+	Written []written  `json:"written,omitempty"`
 	// GoToolRuns counts the compiles and links for a Go program that has not changed.
 	GoToolRuns *int `json:"goToolRuns,omitempty"`
 	// Left counts, by kind, the most that the tenants case left running.

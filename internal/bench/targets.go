@@ -130,6 +130,7 @@ func (r *report) judge(updates int) {
 	}
 	r.judgeOpenAPI()
 	r.judgeTenants()
+	r.judgeStores()
 	if what, goal := "go, no source change", "not rebuilt or relinked"; r.GoToolRuns == nil {
 		r.leave(what, goal, notRun)
 	} else {

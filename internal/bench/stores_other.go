@@ -1,0 +1,10 @@
+//go:build !unix
+
+package main
+
+func startPostgres(t *trial) storeServer {
+	t.Skipf("its servers are started only on Unix.")
+	return storeServer{}
+}
+
+func startS3(t *trial) storeServer { return startPostgres(t) }
