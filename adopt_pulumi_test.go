@@ -105,7 +105,7 @@ func (a adopter) adopts(source string) *PulumiAdoption {
 	a.must(err)
 	data, err := s.Export(a.t.Context(), true)
 	a.must(err)
-	for _, want := range []string{openPassword, "calm-cat", "RandomPet::cat", "RandomPet::next", `"source": "pulumi:random"`} {
+	for _, want := range []string{openPassword, "calm-cat", "RandomPet::cat", "RandomPet::next", `"source": "pulumi:random"`, "2025-01-02T03:04:05Z"} {
 		if !strings.Contains(string(data), want) {
 			a.t.Errorf("the state lacks %s", want)
 		}
@@ -189,6 +189,7 @@ func TestAdoptPulumiRefusesAndWritesNothing(t *testing.T) {
 		{want: "upgrade Corbel", files: with("pulumi/.pulumi/stacks/shop/dev.pulumi-tags", `{"version": 2}`)},
 		{want: `the feature "views"`, files: edited(`"id": "calm-cat"`, `"id": "calm-cat", "viewOf": "x"`)},
 		{want: "not in the state", files: edited(`"id": "p1"`, `"id": "p2"`)},
+		{want: "not that in its name", files: edited(`"type": "random:index/randomPet:RandomPet"`, `"type": "random:index/randomId:RandomId"`)},
 		{want: "project mall, not of shop", files: edited("shop", "mall")},
 		{want: "'dev', not 'prod'", source: shopState, stack: "prod", files: edited()},
 		{want: "several stacks of the project shop: dev, prod", files: with("pulumi/.pulumi/stacks/shop/prod.json", "")},

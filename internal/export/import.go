@@ -123,6 +123,10 @@ func (b *Backup) entry(codec value.Codec) (state.Entry, error) {
 		if err := b.checkOwn(record); err != nil {
 			return entry, err
 		}
+		// An old object follows its resource to a name of another type.
+		if record.Key == 0 && record.Type != record.URN.Type() && !record.Condemned && !record.PendingReplacement {
+			return entry, fmt.Errorf("%s has the type %q, which is not that in its name", record.URN, record.Type)
+		}
 		if record.IsProvider() && record.Package.Source == "" {
 			identify(record)
 		}
@@ -141,6 +145,9 @@ func (b *Backup) entry(codec value.Codec) (state.Entry, error) {
 		}
 		if err := b.checkOwn(operation.Record); err != nil {
 			return entry, err
+		}
+		if operation.Since.IsZero() { // Pulumi notes only when it last wrote the state
+			operation.Since = b.body.Manifest.Time
 		}
 		entry.Begin = append(entry.Begin, operation)
 	}
