@@ -1,6 +1,7 @@
 package corbel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/plan"
+	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/store"
 	"github.com/corbel-iac/corbel/internal/urn"
@@ -19,6 +21,8 @@ import (
 type MoveOptions struct {
 	// IncludeParents also moves the resources' ancestors, and so all of their descendants.
 	IncludeParents bool
+	// DestPassphrase, if set, is called when the workspace's passphrase does not open the other stack.
+	DestPassphrase func() (string, error)
 	// Confirm, if set, is given the URNs of all that would move. Its error ends the move there.
 	Confirm func(ctx context.Context, urns []string) error
 }
@@ -36,6 +40,9 @@ func (s *Stack) MoveResources(ctx context.Context, names []string, to *Stack, op
 		return fmt.Errorf("resources cannot move from stack '%s' to itself", s.Name())
 	}
 	key, err := s.unlock(ctx)
+	if err == nil {
+		err = to.learnPassphrase(ctx, options.DestPassphrase)
+	}
 	if err != nil {
 		return err
 	}
@@ -74,6 +81,30 @@ func (s *Stack) MoveResources(ctx context.Context, names []string, to *Stack, op
 	} else if !arrived {
 		return failure
 	}
+	return nil
+}
+
+// learnPassphrase gives the workspace the key of a stack that has a passphrase of its own.
+func (s *Stack) learnPassphrase(ctx context.Context, ask func() (string, error)) error {
+	provider, keys := s.stored.Secrets, s.workspace.keys
+	if ask == nil || provider.Type != secret.Passphrase {
+		return nil
+	} else if _, err := keys.Unlock(ctx, provider); err == nil || ctx.Err() != nil {
+		return err
+	}
+	var passphrase string
+	if err := guard("DestPassphrase", func() (err error) {
+		passphrase, err = ask()
+		return err
+	}); err != nil {
+		return err
+	}
+	own := &secret.Keyring{Passphrase: func() (string, bool, error) { return passphrase, true, nil }}
+	key, err := own.Unlock(ctx, provider)
+	if err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("the passphrase given for stack '%s' is incorrect", s.Name()))
+	}
+	keys.Remember(provider, key)
 	return nil
 }
 

@@ -126,6 +126,10 @@ func (w *Workspace) RemovePlugin(plugin Plugin) error { return w.catalog(nil).Re
 // ReplaceProvider hands a package's resources to the implementation that the project now
 // declares for it, and returns that one's source. It refuses if anything would be replaced.
 func (s *Stack) ReplaceProvider(ctx context.Context, name string) (source string, err error) {
+	if err := s.awaitTurn(ctx); err != nil {
+		return "", err
+	}
+	loaded := s.config
 	code, err := s.providerCode()
 	if err != nil {
 		return "", err
@@ -138,6 +142,9 @@ func (s *Stack) ReplaceProvider(ctx context.Context, name string) (source string
 	}
 	source = pkg.Implementation().Source
 	err = s.edit(ctx, editKind, "replace the provider of "+name+" with "+source, func(current *state.State) (edit journal.Edit, err error) {
+		if s.config != loaded { // it had to wait once more
+			return edit, errChangedMeanwhile
+		}
 		err = s.withEngine(code, override{packages, name, pkg}, func(running *engine.Engine) error {
 			entry, err := running.SwitchPackage(ctx, current, name)
 			edit.Entries = []state.Entry{entry}

@@ -123,7 +123,7 @@ func (c *secretsChange) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	} else if c.stored.DataKey != dataKey || c.config != loaded { // it had to wait once more
-		return errors.Join(errors.New("the stack's key or config file has just changed: run the command again"), release())
+		return errors.Join(errChangedMeanwhile, release())
 	}
 	if !made {
 		err = c.rekey(leased, held, key, provider, resealed)

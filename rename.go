@@ -25,6 +25,10 @@ func (n stackName) String() string { return organization + "/" + n.project + "/"
 // Rename gives the stack, its config file and the URNs of its resources a new name. A name
 // such as organization/PROJECT/STACK also moves it, and its config keys, to that project.
 func (s *Stack) Rename(ctx context.Context, name string) error {
+	if err := s.awaitTurn(ctx); err != nil {
+		return err
+	}
+	loaded := s.config
 	folder, path, err := s.ownConfigFile()
 	if err != nil {
 		return err
@@ -50,6 +54,9 @@ func (s *Stack) Rename(ctx context.Context, name string) error {
 	}
 	if err == nil {
 		err = s.edit(ctx, "rename", "rename from "+from.project+"/"+from.name, func(current *state.State) (journal.Edit, error) {
+			if s.config != loaded { // it had to wait once more
+				return journal.Edit{}, errChangedMeanwhile
+			}
 			renamed := s.stored
 			renamed.Project, renamed.Name = to.project, to.name
 			entry := current.Snapshot().Renamed(func(u urn.URN) urn.URN { return u.InStack(to.name, to.project) })

@@ -14,6 +14,8 @@ import (
 // The pause between two looks at a held lease grows from the one to the other.
 const firstPause, longestPause = 100 * time.Millisecond, 2 * time.Second
 
+var errChangedMeanwhile = errors.New("the stack's key or config file has just changed: run the command again")
+
 // queue calls attempt, and while that finds the lease held and Options.Wait allows, again each
 // time that the lease is free.
 func (s *Stack) queue(ctx context.Context, attempt func(waited bool) error) error {

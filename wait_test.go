@@ -54,6 +54,14 @@ func TestAfterWaitingARunHasTheConfigAndKeyOfThen(t *testing.T) {
 	if got := e.tracked("app"); len(got) != 1 || got[0] != "cat" {
 		t.Errorf("the stack tracks %q", got)
 	}
+	var rekeyed string
+	e.must(e.waiter(func() {
+		rekey()
+		rekeyed = e.read("app/Pulumi.dev.yaml")
+	}).Rename(ctx, "prod"))
+	if got := e.read("app/Pulumi.prod.yaml"); got != rekeyed {
+		t.Errorf("a rename left the config file\n%s\nin place of\n%s", got, rekeyed)
+	}
 }
 
 func TestWaitingEndsWhenTheStackIsNoLongerTheOneMeant(t *testing.T) {

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/corbel-iac/corbel"
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/proc"
 )
 
 func (a *app) stackMoveCommand() *cobra.Command {
@@ -70,6 +72,7 @@ func (a *app) stateMoveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			options.DestPassphrase = func() (string, error) { return a.destPassphrase(ctx, to) }
 			options.Confirm = func(ctx context.Context, urns []string) error {
 				a.say("To move:\n  %s", strings.Join(urns, "\n  "))
 				return a.confirm(ctx, "Move %s from %s/%s to %s/%s?", diag.Count(len(urns), "resource"), from.Project(), from.Name(), to.Project(), to.Name())
@@ -84,6 +87,15 @@ func (a *app) stateMoveCommand() *cobra.Command {
 		_ = cmd.RegisterFlagCompletionFunc(flag, a.completeStacks) // fails only for a flag that is missing
 	}
 	return cmd
+}
+
+func (a *app) destPassphrase(ctx context.Context, to *corbel.Stack) (string, error) {
+	if passphrase, set := proc.Getenv(a.env, "CORBEL_DEST_PASSPHRASE"); set {
+		return passphrase, nil
+	} else if a.interactive() {
+		return a.askHidden(ctx, fmt.Sprintf("Passphrase of %s/%s: ", to.Project(), to.Name()))
+	}
+	return "", diag.Errorf(diag.Pos{}, "the passphrase of %s/%s is needed", to.Project(), to.Name()).WithHint("Set CORBEL_DEST_PASSPHRASE.")
 }
 
 func (a *app) removeForwardingNote(ctx context.Context, w *corbel.Workspace) (bool, error) {

@@ -188,7 +188,13 @@ func (r *mover) resume(ctx context.Context, arrived store.Stack, stop func(error
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.unfinished(r.activate(ctx, arrived, target)), target.release())
+	// Until the lease was taken, the move of a restored backup could replace the copy.
+	if arrived, err = describe(ctx, r.To, r.ID); err == nil && (arrived.MovedFrom == nil || arrived.MovedFrom.ID != r.stack.MovedTo.ID) {
+		err = errors.New("the copy has just been replaced")
+	} else if err == nil {
+		err = r.activate(ctx, arrived, target)
+	}
+	return errors.Join(r.unfinished(err), target.release())
 }
 
 func (r *mover) activate(ctx context.Context, arrived store.Stack, target *held) error {
