@@ -73,5 +73,7 @@ func startSeaweedFS(t T, weed string) (S3Server, error) {
 		return err == nil && (response.Status == http.StatusOK || response.Status == http.StatusConflict)
 	}
 	// A new server takes one object at once, and holds back the next until it is 15 seconds old.
-	return server, serve(t, cmd, func() bool { return put("/"+server.Bucket) && put("/"+server.Bucket+"/first") && put("/"+server.Bucket+"/next") })
+	return server, serve(t, cmd, func() bool {
+		return put("/"+server.Bucket) && put("/"+server.Bucket+"/first") && put("/"+server.Bucket+"/next")
+	})
 }
