@@ -45,6 +45,14 @@ func (r *resource) offered() (outputs []value.Field) {
 // index spreads the marks of secrets, now that all are known, and notes who holds what.
 func (a *adoption) index() {
 	for _, r := range a.resources {
+		if a.secretTexts[r.found.ID.Text()] && !r.found.ID.IsSecret() {
+			r.hidden = append(r.hidden, "id")
+		}
+		for _, output := range r.found.Outputs.Fields() {
+			if described := r.schema.Outputs.Property(output.Key); described != nil && !described.Secret && (output.Value.IsSecret() || a.secretTexts[output.Value.Text()]) {
+				r.hidden = append(r.hidden, output.Key)
+			}
+		}
 		r.found.ID, r.found.Outputs = a.secrets.Mark(r.found.ID), r.found.Outputs.WithChildren(a.secrets.Mark)
 		if r.Deposed != "" {
 			continue

@@ -132,22 +132,12 @@ func (a *adoption) record(r *resource) *state.Record {
 		}
 	}
 	// A secret that neither the schema nor an input marks would be lost at the next change.
-	for _, output := range r.found.Outputs.Fields() {
-		if described := r.schema.Outputs.Property(output.Key); output.Value.IsSecret() && described != nil && !described.Secret &&
-			!inputs.Get(output.Key).ContainsSecret() && !holdsSecretOf(inputs, output.Value) {
-			record.AdditionalSecretOutputs = append(record.AdditionalSecretOutputs, output.Key)
+	for _, name := range r.hidden {
+		if !inputs.Get(name).ContainsSecret() {
+			record.AdditionalSecretOutputs = append(record.AdditionalSecretOutputs, name)
 		}
 	}
 	return record
-}
-
-func holdsSecretOf(inputs, output value.Value) bool {
-	for node := range inputs.Nodes() {
-		if node.IsSecret() && len(node.Text()) >= shortestDistinctive && strings.Contains(output.Text(), node.Text()) {
-			return true
-		}
-	}
-	return false
 }
 
 func declaration(r *resource, record *state.Record) declare.Resource {

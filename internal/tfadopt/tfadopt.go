@@ -52,7 +52,8 @@ type resource struct {
 	// inputs carry their references. texts are the scalars in them, and holds those in the outputs.
 	inputs       value.Value
 	texts, holds map[string]bool
-	left         []string
+	// left is as in terraform.Derived, and hidden lists the outputs that only Terraform knew to be secret.
+	left, hidden []string
 	dependsOn    []urn.URN
 }
 
@@ -65,13 +66,18 @@ type adoption struct {
 	blocks, holders map[string][]*resource
 	// mentions has, for each ID, the resources that depend on its object and hold it.
 	mentions map[string][]*resource
-	secrets  secret.Set
-	report   Report
+	// secrets finds the secretTexts inside other text.
+	secrets     secret.Set
+	secretTexts map[string]bool
+	report      Report
 }
 
 // Adopt works out the stack for a state. No secret is in its error or its report.
 func Adopt(ctx context.Context, from *tfstate.State, options Options) (result *Result, err error) {
-	a := &adoption{Options: options, names: declare.Names{}, blocks: map[string][]*resource{}, holders: map[string][]*resource{}, mentions: map[string][]*resource{}}
+	a := &adoption{
+		Options: options, names: declare.Names{}, secretTexts: map[string]bool{},
+		blocks: map[string][]*resource{}, holders: map[string][]*resource{}, mentions: map[string][]*resource{},
+	}
 	defer func() {
 		for _, p := range a.providers {
 			err = errors.Join(err, p.close())
@@ -190,6 +196,7 @@ func (a *adoption) learn(values ...value.Value) {
 		for text := range textsOf(node) {
 			if len(text) >= shortestDistinctive {
 				a.secrets.Add(value.String(text).Secret())
+				a.secretTexts[text] = true
 			}
 		}
 	}

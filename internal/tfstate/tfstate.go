@@ -142,7 +142,7 @@ func malformed(file diag.Pos, data []byte, err error) error {
 	var syntax *json.SyntaxError
 	var mismatch *json.UnmarshalTypeError
 	switch {
-	case errors.As(err, &syntax) && syntax.Error() == "unexpected end of JSON input":
+	case errors.As(err, &syntax) && syntax.Offset >= int64(len(data)):
 		return diag.Errorf(at(syntax.Offset), "the state is truncated: it ends in the middle of its JSON").WithHint("Copy or pull it again.")
 	case errors.As(err, &syntax):
 		return diag.Errorf(at(syntax.Offset), "this is not a Terraform state: it is not valid JSON")
