@@ -26,14 +26,23 @@ func TestRESTNeverDeletesWhatACreateHasJustGiven(t *testing.T) {
 	u.sent("POST widgets")
 
 	u.behind(func(s *apiServer) { s.remove("/widgets/1") })
-	u.run("up", "--yes", "--replace", "w").says("nothing is deleted")
+	u.run("up", "--yes", "--replace", "w").says("the same object is now")
 	u.sent("POST widgets")
 	u.holds("/widgets/1", "GPL")
 	u.isSettled()
 
 	u.change("  w:", "  v:")
 	u.change("GPL", "BSD")
-	u.up("POST widgets").says("nothing is deleted")
+	u.up("POST widgets").says("the same object is now")
+
+	// The old record outlasts the run that made the new one.
+	u.change("  v:", "  x:")
+	u.change("BSD", "ISC")
+	u.run("up", "--yes", "--target", "x")
+	u.sent("POST widgets")
+	u.up().says("the same object is now")
+	u.change("  x:", "  v:")
+	u.run("state", "rename", "x", "v", "--yes")
 
 	u.change("type: api:Widget", "type: api:Widget\n    options: {deleteBeforeReplace: true}")
 	u.run("up", "--yes", "--replace", "v")

@@ -70,6 +70,7 @@ func (r *run) noteIdentity(record *state.Record) {
 // claimants lists the other resources that may have a record's object: through an import, a
 // lookup, or a create that found it there.
 func (r *run) claimants(record *state.Record, going map[state.Key]removal) (found []*state.Record) {
+	unique := r.hasUniqueID(record)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, key := range r.namesakes[identityOf(record)] {
@@ -82,11 +83,21 @@ func (r *run) claimants(record *state.Record, going map[state.Key]removal) (foun
 		stays := going[key].step == nil && (!other.External || r.isCurrent(key))
 		// Of two records that both go, the one that came last decides what becomes of the object.
 		decides := imported && (record.ImportID.IsNull() || key > record.Key)
-		if decides || (stays && (imported || (sameAccount && (other.External || r.mayHaveFound(other, record))))) {
+		if decides || (stays && (imported || (sameAccount && (other.External || unique || r.mayHaveFound(other, record))))) {
 			found = append(found, other)
 		}
 	}
 	return found
+}
+
+// hasUniqueID reports whether a record shares its ID, and its package gives no two objects the same.
+func (r *run) hasUniqueID(record *state.Record) bool {
+	isOther := func(key state.Key) bool { return key != record.Key }
+	if !locked(r, func() bool { return slices.ContainsFunc(r.namesakes[identityOf(record)], isOther) }) {
+		return false
+	}
+	pkg, missing := r.load(askedFor(r.providerOf(record))) // whatever needs the package reports that
+	return missing == nil && pkg.Traits().UniqueIDs
 }
 
 // mayHaveFound reports whether the create of other could have returned record's object: the ID
@@ -104,7 +115,7 @@ func (r *run) mayHaveFound(other, record *state.Record) bool {
 // isSameObject looks past an equal ID, which two regions or folders can share: the objects
 // differ if turning one into the other would take a replacement.
 func (r *run) isSameObject(record, other *state.Record) (bool, error) {
-	if other.External {
+	if other.External || (r.hasUniqueID(record) && r.providerOf(other).Inputs.Equal(r.providerOf(record).Inputs)) {
 		return true, nil
 	}
 	proposal, err := r.planFromRecord(record, other.Inputs, other.IgnoreChanges)

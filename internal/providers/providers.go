@@ -94,6 +94,8 @@ type Traits struct {
 	// ReadOnConfigChange says that the provider cannot tell whether new configuration
 	// reaches the same objects, so that they have to be read.
 	ReadOnConfigChange bool
+	// UniqueIDs says that, under one configuration, two records of a type with one ID have one object.
+	UniqueIDs bool
 }
 
 // StartOptions place a provider.

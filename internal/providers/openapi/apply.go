@@ -54,13 +54,6 @@ func (k *kind) delete(ctx context.Context, request providers.ApplyRequest) error
 		k.options.Log(diag.Diagnostic{Severity: diag.Warning, URN: request.URN, Message: "the API cannot delete it, so it stays as it is, and is no longer tracked"})
 		return nil
 	}
-	if k.isReborn(m) {
-		k.options.Log(diag.Diagnostic{
-			Severity: diag.Warning, URN: request.URN, Message: "the server has given its ID to an object that this run created, so nothing is deleted",
-			Hint: "If the server answered that create with this object, check that it has the new properties.",
-		})
-		return nil
-	}
 	call := k.request(k.Delete, m.Address, request.Prior.Inputs)
 	// Some servers answer the DELETE of what they hide with a success.
 	if m.Identity != k.client.Identity() || wantsETag(k.Delete) {

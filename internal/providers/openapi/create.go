@@ -126,7 +126,6 @@ func (k *kind) made(ctx context.Context, at progress, inputs value.Value, outcom
 		return nil, errSameObject
 	}
 	progress{Address: m.Address, Made: true}.save(note)
-	k.noteBirth(&m)
 	response, err := k.getLagging(ctx, m.Address, inputs, isGone)
 	if err != nil {
 		object := k.object(m, inputs, outcome.Body)

@@ -2,14 +2,13 @@ package openapi
 
 import (
 	"context"
-	"crypto/rand"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
 )
 
 // A create may give the address of an object that is about to be deleted: some servers answer with
-// the object that has the name already, and others use the ID of a deleted one again.
+// the object that has the name already. Others use the ID of a deleted one again, which the engine sees.
 
 var errSameObject = diag.Diagnostic{
 	Message: "the server answered the create with the object that is to be replaced, so that is kept",
@@ -30,17 +29,4 @@ func (k *kind) stillThere(ctx context.Context, plan *providers.Plan) []string {
 		return nil
 	}
 	return m.Address
-}
-
-type place struct{ token, id string }
-
-func (k *kind) noteBirth(m *memory) {
-	m.Birth = rand.Text()
-	k.births.Store(place{k.Token, k.idOf(m.Address)}, m.Birth)
-}
-
-// isReborn reports whether a later create has given a record's address.
-func (k *kind) isReborn(m memory) bool {
-	birth, found := k.births.Load(place{k.Token, k.idOf(m.Address)})
-	return found && birth != m.Birth
 }

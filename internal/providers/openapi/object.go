@@ -25,8 +25,6 @@ type memory struct {
 	Seen json.RawMessage `json:"seen,omitempty"`
 	// Once holds the secrets that only the create's answer had, such as a new token.
 	Once json.RawMessage `json:"once,omitempty"`
-	// Birth tells apart the records of creates that gave the same address.
-	Birth string `json:"birth,omitempty"`
 	// Identity is that of the client which last saw the object.
 	Identity string `json:"identity"`
 	// Unsent lists the recorded inputs that have not reached the API.

@@ -23,7 +23,9 @@ func New(source model.Source, implementation providers.Implementation) providers
 
 func (p *pkg) Implementation() providers.Implementation { return p.implementation }
 
-func (*pkg) Traits() providers.Traits { return providers.Traits{ReadOnConfigChange: true} }
+func (*pkg) Traits() providers.Traits {
+	return providers.Traits{ReadOnConfigChange: true, UniqueIDs: true}
+}
 
 func (p *pkg) Schema(context.Context) (schema.Package, error) { return p.schema, nil }
 

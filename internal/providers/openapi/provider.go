@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/providers"
@@ -23,8 +22,6 @@ type provider struct {
 	config  value.Value
 	// client is nil while the config holds unknowns.
 	client *transport.Client
-	// births has the memory.Birth of the latest create at each place.
-	births sync.Map
 }
 
 var (
