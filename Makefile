@@ -11,8 +11,9 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/corbel
 
 # The tests install the real providers and tools that they need; see CONTRIBUTING.md.
+# Many of them mostly wait, so more run at once than a small machine has cores.
 test:
-	go test -timeout 25m ./...
+	go test -timeout 28m -parallel 4 ./...
 
 lint: $(GOLANGCI) $(PYTHON_LINT)/mypy
 	go vet ./...
