@@ -58,7 +58,7 @@ func TestOnMoto(t *testing.T) {
 	env := testenv.Moto(t)
 	server := testenv.S3Server{Endpoint: strings.TrimPrefix(env[0], "AWS_ENDPOINT_URL="), Bucket: "state", Env: env}
 	newSite(t, server).request(http.MethodPut, "/state", "", "")
-	// Its conditional writes are not atomic, so it only shows that another server understands the requests.
+	// An imitation proves nothing about races, but shows that another server understands the requests.
 	for name, test := range map[string]func(*site){"scrub": testScrub, "frozen commit": testFrozenCommit, "clocks": testClocks} {
 		t.Run(name, func(t *testing.T) { test(newSite(t, server)) })
 	}
