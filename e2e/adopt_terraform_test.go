@@ -45,15 +45,19 @@ func TestAdoptTerraform(t *testing.T) {
 	env := testenv.Moto(t)
 	t.Parallel()
 	endpoint, _ := proc.Getenv(env, "AWS_ENDPOINT_URL")
-	u, _ := tofuUser(t, "site", append(env, "AWS_REGION=eu-north-1"), "aws", "local", "random", "tls")
+	u, tofu := tofuUser(t, "site", append(env, "AWS_REGION=eu-north-1"), "aws", "local", "random", "tls")
+	// This copies the route into its table, which must not declare it a second time.
+	if tofu("apply", "-refresh-only", "-auto-approve") != nil {
+		t.FailNow()
+	}
 	before := u.read("terraform.tfstate")
-	adopted := u.run("adopt", "terraform", "terraform.tfstate").says("Adopted 15 resources", "data.aws_caller_identity.me", "Stop running Terraform")
+	adopted := u.run("adopt", "terraform", "terraform.tfstate").says("Adopted 18 resources", "data.aws_caller_identity.me", "Stop running Terraform")
 	program := u.read("Pulumi.yaml")
 	wantListed(t, adopted.stdout, false, "will still find", "Could not be configured")
 	wantListed(t, program, true, "vpcId: ${main-vpc.id}", "value: ${db.result}", "privateKeyPem: ${host-db-internal-key-0-this.privateKeyPem}",
 		"provider: ${aws-west}", "region: us-west-2", "content: ${token-content}", "special: false", "deleteBeforeReplace: false", "namePrefix: web-",
 		"fromPort: 443", "availabilityZone: us-east-1b", "vpc: ${main-vpc.id}", "dependsOn:\n        - ${site}")
-	wantListed(t, program, false, "tagsAll", "availabilityZoneId", "minLower", "rsaBits", "instanceTenancy", "us-east-1\n", "additionalSecretOutputs")
+	wantListed(t, program, false, "tagsAll", "availabilityZoneId", "minLower", "rsaBits", "instanceTenancy", "us-east-1\n", "additionalSecretOutputs", "routes:")
 	password := u.output("password")
 	wantListed(t, adopted.stdout+adopted.stderr+program+u.read("Pulumi.dev.yaml")+u.run("stack", "export").stdout, false, password, "canary-of", "PRIVATE KEY")
 
@@ -73,7 +77,7 @@ func TestAdoptTerraform(t *testing.T) {
 	wantListed(t, u.run("stack", "export").stdout, false, password, "canary-of", "PRIVATE KEY")
 	aws := moto{t, endpoint}
 	wantListed(t, aws.ec2("DescribeVpcs", url.Values{}), true, "10.0.0.0/16", "renamed")
-	u.run("destroy", "--yes").says("17 deleted")
+	u.run("destroy", "--yes").says("20 deleted")
 	wantListed(t, aws.ec2("DescribeVpcs", url.Values{}), false, "10.0.0.0/16")
 	if u.has("out/token") || u.read("terraform.tfstate") != before {
 		t.Error("a file has outlived the destroy, or Terraform's state has changed")
@@ -143,6 +147,9 @@ func TestAdoptOlderTerraformSchema(t *testing.T) {
 	u := newUser(t, "CORBEL_PLUGIN_PATH="+testenv.Mirror(t, "random"))
 	t.Parallel()
 	old, _ := filepath.Abs(filepath.Join("testdata", "terraform", "old.tfstate"))
+	recorded, _ := os.ReadFile(old)
+	u.write("odd/odd.tfstate", strings.Replace(string(recorded), `"min_lower": 0`, `"min_lower": 20`, 1))
+	u.run("-C", "odd", "adopt", "terraform", "odd.tfstate").says("A preview will still find these", "suffix: ", "minLower")
 	u.run("adopt", "terraform", old)
 	wantListed(t, u.read("Pulumi.yaml"), true, "properties:\n      length: 8\n      numeric: false\n      special: false\n      upper: false\n    options:")
 	u.run("preview", "--refresh", "--expect-no-changes")

@@ -67,6 +67,20 @@ resource "aws_subnet" "zone" {
   availability_zone = ["us-east-1a", "us-east-1b"][count.index]
 }
 
+resource "aws_internet_gateway" "exit" {
+  vpc_id = aws_vpc.main.id
+}
+
+resource "aws_route_table" "public" {
+  vpc_id = aws_vpc.main.id
+}
+
+resource "aws_route" "out" {
+  route_table_id         = aws_route_table.public.id
+  gateway_id             = aws_internet_gateway.exit.id
+  destination_cidr_block = "0.0.0.0/0"
+}
+
 resource "aws_security_group" "main" {
   name_prefix = "web-"
   vpc_id      = aws_vpc.main.id
