@@ -161,7 +161,7 @@ func declaration(r *resource, record *state.Record) declare.Resource {
 	if after != nil {
 		options["dependsOn"] = value.List(after...)
 	}
-	comment := r.Address.String()
+	comment := r.String()
 	if len(r.left) > 0 {
 		comment += "\nLeft to the provider: " + strings.Join(r.left, ", ")
 	}

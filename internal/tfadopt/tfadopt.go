@@ -108,7 +108,7 @@ func Adopt(ctx context.Context, from *tfstate.State, options Options) (result *R
 func about(r *resource, err error) error {
 	problems := diag.From(err)
 	for i := range problems {
-		problems[i].URN, problems[i].Message = "", r.Address.String()+": "+problems[i].Message
+		problems[i].URN, problems[i].Message = "", r.String()+": "+problems[i].Message
 	}
 	return problems.Err()
 }
@@ -124,9 +124,9 @@ func (a *adoption) gather(ctx context.Context, from *tfstate.State) error {
 		}
 		switch {
 		case o.Data:
-			a.report.DataSources = append(a.report.DataSources, o.Address.String())
+			a.report.DataSources = append(a.report.DataSources, o.String())
 		case o.Provider.Source == tfstate.Builtin:
-			a.report.Unsupported = append(a.report.Unsupported, o.Address.String())
+			a.report.Unsupported = append(a.report.Unsupported, o.String())
 		default:
 			a.resources = append(a.resources, &resource{Object: o, via: a.providerFor(o.Provider, packages[o.Provider.Source])})
 		}
@@ -157,7 +157,7 @@ func (a *adoption) nameResources() (err error) {
 			return diag.Errorf(diag.Pos{}, "%s: version %s of %s has no such type", r.Address, r.via.pkg.Implementation().Version, r.Provider.Source).
 				WithHint("Name the version that made it with --provider %s=VERSION.", r.via.name)
 		}
-		address, last := r.Address.String(), r.Step
+		address, last := r.String(), r.Step
 		if types[label(append(slices.Clone(r.Modules), tfstate.Step{Name: r.Name}))] == "" {
 			last.Name += "-" + strings.ReplaceAll(r.kind(), "_", "-")
 		}
