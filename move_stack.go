@@ -78,7 +78,11 @@ func (s *Stack) moveTo(ctx context.Context, to relocate.End, options MoveStackOp
 		return err
 	}
 	if err := s.store.Scrub(ctx); err != nil {
-		w.report(diag.Warningf(diag.Pos{}, "the old store may still hold the bytes of the stack's history: %v", err).WithHint("Run the command again."))
+		warning := diag.Warningf(diag.Pos{}, "the old store may still hold the bytes of the stack's history: %v", err)
+		if !errors.Is(err, store.ErrCopiesStay) {
+			warning.Hint = "Run the command again."
+		}
+		w.report(warning)
 	}
 	return nil
 }
