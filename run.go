@@ -106,9 +106,10 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 			return nil, err
 		}
 	}
-	if kind == event.KindUpdate {
+	switch kind {
+	case event.KindUpdate:
 		s.addChecks(&engineOptions)
-	} else if kind == event.KindImport {
+	case event.KindImport:
 		options.importing.steer(ctx, &engineOptions, code)
 	}
 	if engineOptions.Unlocked = awaitKey; saved != nil {

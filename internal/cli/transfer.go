@@ -61,7 +61,7 @@ func (a *app) stackImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "import", Short: "Replace the stack's state with an export",
 		Example: `  corbel stack import --file backup.json`,
-		Args: arity(0, 0),
+		Args:    arity(0, 0),
 		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
 			options := corbel.ImportOptions{Stack: a.stackName, Source: "standard input", Force: force, SecretsProvider: provider}
 			var from io.Reader = interruptibleReader{ctx, a.stdin}
