@@ -170,7 +170,13 @@ func (w *Writer) catchUp(ctx context.Context) error {
 	} else if err = cmp.Or(err, stored.CheckPresent()); err != nil {
 		return err
 	}
-	if w.Stack = stored; len(stored.Rekeyed.DataKeys) == 0 || w.hasKey() != nil {
+	opened := w.Stack
+	switch w.Stack = stored; {
+	case w.hasKey() != nil:
+		return nil
+	case len(stored.Rekeyed.DataKeys) == 0 && stored.DataKey != opened.DataKey:
+		return fmt.Errorf("stack '%s' has been removed and restored since it was opened, and has another key: run the command again", stored.Name)
+	case len(stored.Rekeyed.DataKeys) == 0:
 		return nil
 	}
 	if _, err := w.Cipher.Open(stored.Rekeyed.DataKeys[0]); err != nil {
@@ -185,7 +191,11 @@ func (w *Writer) catchUp(ctx context.Context) error {
 // post leaves a letter in the inbox, unless the stack has left the store, or the letter's key has
 // been retired: others may hold that one.
 func (w *Writer) post(ctx context.Context, data []byte) error {
-	if stored, err := w.Store.Find(ctx, w.Stack.Project, w.Stack.Name); err == nil && stored.ID == w.Stack.ID && (stored.DataKey != w.Stack.DataKey || stored.MovedTo != nil) {
+	stored, err := w.Store.Find(ctx, w.Stack.Project, w.Stack.Name)
+	if errors.Is(err, store.ErrNotFound) || err == nil && stored.ID != w.Stack.ID {
+		stored, err = store.FindByID(ctx, w.Store, w.Stack.ID)
+	}
+	if err == nil && (stored.DataKey != w.Stack.DataKey || stored.MovedTo != nil) {
 		return cmp.Or(stored.CheckPresent(), ErrRekeyed)
 	}
 	return w.Store.Post(ctx, w.Stack.ID, data)

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+	"slices"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -30,4 +32,16 @@ func (s Stack) CheckPresent() error {
 		return diag.Errorf(diag.Pos{}, "stack '%s' is still being moved here from the store %s", s.Name, s.MovedFrom.Store).WithHint(finish, s.Name)
 	}
 	return nil
+}
+
+// FindByID finds a stack that may have been renamed.
+func FindByID(ctx context.Context, in Store, id string) (Stack, error) {
+	stacks, err := in.List(ctx, "")
+	if err != nil {
+		return Stack{}, err
+	}
+	if at := slices.IndexFunc(stacks, func(stack Stack) bool { return stack.ID == id }); at >= 0 {
+		return stacks[at], nil
+	}
+	return Stack{}, ErrNotFound
 }

@@ -58,7 +58,7 @@ func (m Move) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.source.release()) }()
-	stack, err := describe(ctx, m.From, m.ID)
+	stack, err := store.FindByID(ctx, m.From, m.ID)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (m Move) Run(ctx context.Context) (err error) {
 		}
 		return r.copy(ctx, stop)
 	}
-	arrived, err := describe(ctx, m.To, m.ID)
+	arrived, err := store.FindByID(ctx, m.To, m.ID)
 	switch {
 	case err != nil && !errors.Is(err, store.ErrNotFound):
 		return err
@@ -82,18 +82,6 @@ func (m Move) Run(ctx context.Context) (err error) {
 	}
 	return diag.Errorf(diag.Pos{}, "stack '%s' is being moved to the store %s, and %s does not have that copy", stack.Name, stack.MovedTo.Store, m.To.URL).
 		WithHint("Give --to the store that has it. Only if that copy is gone for good, and was never used, add --force to copy the stack again.")
-}
-
-// describe finds a stack by its ID, since it may have been renamed.
-func describe(ctx context.Context, in store.Store, id string) (store.Stack, error) {
-	stacks, err := in.List(ctx, "")
-	if err != nil {
-		return store.Stack{}, err
-	}
-	if at := slices.IndexFunc(stacks, func(stack store.Stack) bool { return stack.ID == id }); at >= 0 {
-		return stacks[at], nil
-	}
-	return store.Stack{}, store.ErrNotFound
 }
 
 // holdTarget takes the target's lease, and then proves that the source's has held all along. A
@@ -118,7 +106,7 @@ func (r *mover) makeRoom(ctx context.Context, stop func(error)) error {
 		return taken.WithHint("A move overwrites nothing. Rename one of them with `corbel stack rename`.")
 	}
 	check := func() error {
-		there, err := describe(ctx, r.To, r.ID)
+		there, err := store.FindByID(ctx, r.To, r.ID)
 		switch {
 		case err != nil:
 			return err
@@ -189,7 +177,7 @@ func (r *mover) resume(ctx context.Context, arrived store.Stack, stop func(error
 		return err
 	}
 	// Until the lease was taken, the move of a restored backup could replace the copy.
-	if arrived, err = describe(ctx, r.To, r.ID); err == nil && (arrived.MovedFrom == nil || arrived.MovedFrom.ID != r.stack.MovedTo.ID) {
+	if arrived, err = store.FindByID(ctx, r.To, r.ID); err == nil && (arrived.MovedFrom == nil || arrived.MovedFrom.ID != r.stack.MovedTo.ID) {
 		err = errors.New("the copy has just been replaced")
 	} else if err == nil {
 		err = r.activate(ctx, arrived, target)
