@@ -94,6 +94,20 @@ func usesDefaultProvider(current *state.State, pkg string) bool {
 	})
 }
 
+// givenConfigOf picks the keys that checkProviderConfig looks for on behalf of the default providers among records.
+func (s *Stack) givenConfigOf(records []*state.Record) []string {
+	return slices.DeleteFunc(slices.Clone(s.stored.GivenConfig), func(key string) bool {
+		namespace, _, _ := strings.Cut(key, ":")
+		return !slices.ContainsFunc(records, func(record *state.Record) bool {
+			return record.URN.IsDefaultProvider() && urn.Package(record.Type) == namespace
+		})
+	})
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
 // noteProviderConfig records, before any change, the keys that checkProviderConfig looks for.
 func (s *Stack) noteProviderConfig(ctx context.Context, writer *journal.Writer) error {
 	var keys []string

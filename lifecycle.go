@@ -137,7 +137,7 @@ func (s *Stack) Remove(ctx context.Context, options RemoveOptions) error {
 			err = diag.Errorf(diag.Pos{}, "'%s' still has resources (%d); removal rejected", s.Name(), tracked).
 				WithHint("Run `corbel destroy` first. --force removes the stack anyway, and leaves them untracked.")
 		}
-		if err != nil {
+		if err = cmp.Or(s.checkNotReceiving(ctx), err); err != nil {
 			return err
 		}
 		return writer.RemoveStack(ctx)

@@ -259,7 +259,7 @@ func (s *Stack) Migrations(ctx context.Context) (*MigrationStatus, error) {
 	return status, err
 }
 
-// peek loads the state without a lease, and the ledger that goes with it.
+// peek loads the state without a lease, and the ledger and the note of a move that go with it.
 func (s *Stack) peek(ctx context.Context, secrets bool) (*state.State, error) {
 	cipher, err := s.stateCipher(ctx, secrets)
 	if err != nil {
@@ -275,7 +275,7 @@ func (s *Stack) peekWith(ctx context.Context, cipher value.Cipher) (*state.State
 		if findErr == nil && stored.ID == s.stored.ID && (stored.DataKey != s.stored.DataKey || stored.MovedTo != nil) {
 			return nil, cmp.Or(stored.CheckPresent(), journal.ErrRekeyed)
 		}
-		if findErr != nil || stored.ID != s.stored.ID || bytes.Equal(stored.Migrations, s.stored.Migrations) {
+		if findErr != nil || stored.ID != s.stored.ID || bytes.Equal(stored.Migrations, s.stored.Migrations) && (stored.Leaving == nil) == (s.stored.Leaving == nil) {
 			return current, cmp.Or(err, findErr)
 		}
 		s.stored = stored

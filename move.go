@@ -41,6 +41,16 @@ func (s *Stack) checkNotMoving() error {
 	return problem.WithHint("`corbel migrate` finishes that.")
 }
 
+// checkNotReceiving keeps a stack in its store while another may still ask for its receipt.
+// Without that, the other would take back what it has given.
+func (s *Stack) checkNotReceiving(ctx context.Context) error {
+	stacks, err := s.store.List(ctx, "")
+	if at := slices.IndexFunc(stacks, func(other store.Stack) bool { return other.Leaving != nil && other.Leaving.To == s.stored.ID }); at >= 0 {
+		return (&Stack{stored: stacks[at]}).checkNotMoving()
+	}
+	return err
+}
+
 // planMove works out a move of the named resources, and warns of the edges that it cuts.
 func (s *Stack) planMove(current *state.State, names []string, to *Stack, theirs *state.State) (plan.Move, error) {
 	picked, err := pick(current, names)
@@ -87,6 +97,7 @@ func (s *Stack) handOver(ctx context.Context, held lease, names []string, to *St
 		receiver.Arrived = map[string]string{}
 		maps.Copy(receiver.Arrived, to.stored.Arrived)
 		receiver.Arrived[s.stored.ID] = described.Leaving.ID
+		receiver.GivenConfig = union(receiver.GivenConfig, s.givenConfigOf(move.Arrival.Put))
 		if theirs.Len() == 0 && receiver.Migrations == nil {
 			receiver.Migrations = (&migrate.Ledger{NeedsBaseline: true}).Encode()
 		}
@@ -99,12 +110,13 @@ func (s *Stack) handOver(ctx context.Context, held lease, names []string, to *St
 // Without fence it takes no lease, and its answer is only good for a rehearsal.
 func (s *Stack) moveOutcome(ctx context.Context, current *state.State, fence bool) (removal []state.Entry, target store.Stack, err error) {
 	leaving := s.stored.Leaving
-	stacks, err := s.store.List(ctx, "")
-	at := slices.IndexFunc(stacks, func(stack store.Stack) bool { return stack.ID == leaving.To })
-	if err != nil || at < 0 {
+	to := &Stack{workspace: s.workspace, store: s.store}
+	// No stack leaves its store with a receipt that is still needed.
+	if to.stored, err = store.FindByID(ctx, s.store, leaving.To); errors.Is(err, store.ErrNotFound) || to.stored.MovedTo != nil && to.stored.Arrived[s.stored.ID] != leaving.ID {
+		return nil, to.stored, nil
+	} else if err != nil {
 		return nil, target, err
 	}
-	to := &Stack{workspace: s.workspace, store: s.store, stored: stacks[at]}
 	to.waitsFor = func(store.Holder) bool { return false } // nothing could interrupt it
 	arrived := func() bool { return to.stored.Arrived[s.stored.ID] == leaving.ID }
 	if fence && !arrived() {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/store"
@@ -77,7 +76,9 @@ func (s *Stack) moveTo(ctx context.Context, to relocate.End, options MoveStackOp
 	if err != nil {
 		return err
 	}
-	if err := s.store.Scrub(ctx); err != nil {
+	if err := s.store.Scrub(ctx); errors.Is(err, store.ErrCopiesStay) {
+		w.report(diag.Warningf(diag.Pos{}, "the stack's history is removed from the old store, but %v", err))
+	} else if err != nil {
 		warning := diag.Warningf(diag.Pos{}, "the old store may still hold the bytes of the stack's history: %v", err)
 		if !errors.Is(err, store.ErrCopiesStay) {
 			warning.Hint = "Run the command again."
@@ -89,13 +90,10 @@ func (s *Stack) moveTo(ctx context.Context, to relocate.End, options MoveStackOp
 
 // checkMayLeave keeps the two stacks of an unsettled move of resources in one store.
 func (s *Stack) checkMayLeave(ctx context.Context) error {
-	stacks, err := s.store.List(ctx, "")
-	if at := slices.IndexFunc(stacks, func(other store.Stack) bool {
-		return other.Leaving != nil && (other.ID == s.stored.ID || other.Leaving.To == s.stored.ID)
-	}); at >= 0 {
-		return (&Stack{stored: stacks[at]}).checkNotMoving()
+	if s.stored.Leaving != nil {
+		return s.checkNotMoving()
 	}
-	return err
+	return s.checkNotReceiving(ctx)
 }
 
 // selectIn selects the stack in another store, if it is selected here and none is there.

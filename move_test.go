@@ -96,7 +96,7 @@ func crashMovingResources(e estate, commits int, lastLands bool, remedy string) 
 	move := func(s *Stack) error {
 		return s.MoveResources(ctx, []string{"password"}, e.stackIn(s.workspace, "organization/vault/dev"), MoveOptions{})
 	}
-	s := e.open("app")
+	s, early := e.open("app"), e.open("app")
 	dying := &dyingStore{Store: s.store, lastLands: lastLands}
 	dying.commitsLeft.Store(int64(commits))
 	s.store, s.workspace.store = dying, dying
@@ -110,10 +110,12 @@ func crashMovingResources(e estate, commits int, lastLands bool, remedy string) 
 		t.Fatal("no stack tracks the password")
 	} else if ours && theirs {
 		_, destroyErr := e.open("app").Destroy(ctx, RunOptions{})
+		_, exportErr := early.Export(ctx, false)
 		elsewhere := MoveStackOptions{To: "file://" + t.TempDir()}
 		for _, err := range []error{
 			destroyErr, e.open("app").Migrate(ctx, MigrateOptions{}),
 			e.in("home").MoveStack(ctx, "dev", elsewhere), e.in("home").MoveStack(ctx, "organization/vault/dev", elsewhere),
+			e.open("vault").Remove(ctx, RemoveOptions{Force: true}), exportErr,
 		} {
 			e.refuses(err, "in the middle of moving")
 			if problem, _ := errors.AsType[Diagnostic](err); !strings.Contains(problem.Hint, "corbel recover --stack organization/app/dev") {

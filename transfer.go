@@ -41,7 +41,10 @@ func (s *Stack) export(current *state.State, ledger json.RawMessage, showSecrets
 	if err != nil {
 		return nil, err
 	}
-	described := export.Stack{ID: s.stored.ID, Project: s.Project(), Name: s.Name(), Tags: s.stored.Tags, Secrets: s.stored.Secrets, Unconfirmed: s.stored.Unconfirmed}
+	described := export.Stack{
+		ID: s.stored.ID, Project: s.Project(), Name: s.Name(), Tags: s.stored.Tags, Secrets: s.stored.Secrets,
+		Unconfirmed: s.stored.Unconfirmed, GivenConfig: s.stored.GivenConfig,
+	}
 	codec := value.Codec{Cipher: key, Plaintext: showSecrets}
 	if described.Migrations, err = s.exportLedger(ledger, codec); err != nil {
 		return nil, err
@@ -143,6 +146,7 @@ func (w *Workspace) Import(ctx context.Context, from io.Reader, options ImportOp
 		if err == nil {
 			s.stored.Tags, s.stored.Migrations = mergedTags(s.stored.Tags, backup.Stack.Tags), ledger.Encode()
 			s.stored.Unconfirmed = s.stored.Unconfirmed || backup.Stack.Unconfirmed
+			s.stored.GivenConfig = union(s.stored.GivenConfig, backup.Stack.GivenConfig)
 		}
 		return journal.Edit{Entries: []state.Entry{entry}, Stack: &s.stored}, err
 	})

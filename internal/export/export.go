@@ -72,6 +72,8 @@ type Stack struct {
 	Secrets secret.Provider   `json:"-"`
 	// Unconfirmed says that the stack is adopted, and that no refresh has found its objects yet.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// GivenConfig lists the providers' config keys that the stack has from an application, not from a file.
+	GivenConfig []string `json:"givenConfig,omitempty"`
 	// Migrations is the stack's ledger, with its secrets as the export has them.
 	Migrations json.RawMessage `json:"migrations,omitempty"`
 }
