@@ -114,13 +114,26 @@ func (s *Stack) selectIn(url string) error {
 	return there.Set(ours)
 }
 
-// RemoveForwardingNote frees the name of a stack that has moved to another store, and reports
-// whether there was such a note. It leaves the stack and its config file alone.
+// leftover is the move that has left a note in a stack's place, or a copy that is not in use.
+func leftover(stack store.Stack) *store.Passage {
+	switch {
+	case stack.MovedTo != nil && stack.MovedTo.Done:
+		return stack.MovedTo
+	case stack.MovedTo == nil && stack.MovedFrom != nil && !stack.MovedFrom.Done:
+		return stack.MovedFrom
+	}
+	return nil
+}
+
+// RemoveForwardingNote frees the name of a stack that has moved to another store, or whose move to
+// this one was given up, and reports whether it is such a name. It leaves the stack in the other
+// store, and its config file, alone.
 func (w *Workspace) RemoveForwardingNote(ctx context.Context, name string, confirm func(*Stack) error) (found bool, err error) {
 	s, err := w.Stack(ctx, name, StackOptions{evenIfAway: true})
-	if err != nil || s.stored.MovedTo == nil || !s.stored.MovedTo.Done {
+	if s == nil || leftover(s.stored) == nil { // the config file may well belong to another stack by now
 		return false, err
 	}
+	left := leftover(s.stored)
 	term, err := w.leaseTerm()
 	if err = cmp.Or(err, confirm(s)); err != nil {
 		return true, err
@@ -129,12 +142,17 @@ func (w *Workspace) RemoveForwardingNote(ctx context.Context, name string, confi
 	if err != nil {
 		return true, err
 	}
-	// The stack may have moved back while the question was open.
+	// The stack may have arrived while the question was open.
 	stored, err := s.store.Find(ctx, s.Project(), s.Name())
-	if err == nil && (stored.MovedTo == nil || stored.MovedTo.ID != s.stored.MovedTo.ID) {
-		err = fmt.Errorf("stack '%s' has just moved back", s.Name())
+	if now := leftover(stored); err == nil && (now == nil || now.ID != left.ID) {
+		err = fmt.Errorf("stack '%s' has just moved here", s.Name())
 	} else if err == nil {
 		err = held.Remove(ctx)
+	}
+	if err == nil && left.Done {
+		w.inform("Removed the note of where the stack went. The stack itself, and its config file, are as they were.")
+	} else if err == nil {
+		w.inform("Removed the unused copy. The stack in the store %s, and its config file, are as they were.", left.Store)
 	}
 	return true, errors.Join(err, held.Release(ctx))
 }

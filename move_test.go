@@ -294,6 +294,13 @@ func TestAnUnfinishedMoveGoesOnlyWhereItsCopyIs(t *testing.T) {
 	e.must(e.in("home").MoveStack(ctx, "dev", other))
 	_, err = e.stackIn(e.in("other"), "dev").Up(ctx, RunOptions{ExpectNoChanges: true})
 	e.must(err)
+	for folder, want := range map[string]bool{"lost": true, "other": false} {
+		found, err := e.in(folder).RemoveForwardingNote(ctx, "dev", func(*Stack) error { return nil })
+		e.must(err)
+		if _, err = e.in(folder).Stack(ctx, "dev", StackOptions{}); found != want || errors.Is(err, ErrNoStack) != want {
+			t.Errorf("in the store %s, something was removed: %t, and opening gives %v", folder, found, err)
+		}
+	}
 	e.refuses(e.in("home").MoveStack(ctx, "dev", MoveStackOptions{To: lost.URL, Force: true}), "moved to the store "+other.To)
 }
 

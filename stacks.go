@@ -37,7 +37,7 @@ type StackOptions struct {
 	// SecretsProvider is that of a stack that is created. Any other must have it already.
 	SecretsProvider string
 
-	// evenIfAway opens the note of a stack that has moved to another store.
+	// evenIfAway opens the note of a stack that has moved to another store, or a copy that is not in use.
 	evenIfAway bool
 }
 
@@ -132,7 +132,7 @@ func (w *Workspace) Stack(ctx context.Context, name string, options StackOptions
 	if err != nil {
 		return nil, err
 	}
-	if err := s.find(ctx); err != nil && (!options.evenIfAway || s.stored.MovedTo == nil) {
+	if err := s.find(ctx); err != nil && (!options.evenIfAway || s.stored.CheckPresent() == nil) {
 		return nil, err
 	}
 	return s, cmp.Or(s.checkIdentity(ctx, options.ConfigFile == ""), s.checkProviderAsked(options.SecretsProvider))

@@ -99,11 +99,7 @@ func (a *app) destPassphrase(ctx context.Context, to *corbel.Stack) (string, err
 }
 
 func (a *app) removeForwardingNote(ctx context.Context, w *corbel.Workspace) (bool, error) {
-	found, err := w.RemoveForwardingNote(ctx, a.stackName, func(s *corbel.Stack) error {
-		return a.confirm(ctx, "Stack '%s' has moved to another store. Remove the note that says so?", s.Name())
+	return w.RemoveForwardingNote(ctx, a.stackName, func(s *corbel.Stack) error {
+		return a.confirm(ctx, "Stack '%s' belongs to another store. Remove what its move left in this one?", s.Name())
 	})
-	if found && err == nil {
-		a.say("Removed the note of where the stack went. The stack itself, and its config file, are as they were.")
-	}
-	return found, err
 }

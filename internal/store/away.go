@@ -29,7 +29,8 @@ func (s Stack) CheckPresent() error {
 	case s.MovedTo != nil:
 		return diag.Errorf(diag.Pos{}, "stack '%s' is being moved to the store %s", s.Name, s.MovedTo.Store).WithHint(finish, s.Name)
 	case s.MovedFrom != nil && !s.MovedFrom.Done:
-		return diag.Errorf(diag.Pos{}, "stack '%s' is still being moved here from the store %s", s.Name, s.MovedFrom.Store).WithHint(finish, s.Name)
+		return diag.Errorf(diag.Pos{}, "stack '%s' is still being moved here from the store %s", s.Name, s.MovedFrom.Store).
+			WithHint(finish+" If the move was given up, `corbel stack rm %[1]s --force` here removes the copy.", s.Name)
 	}
 	return nil
 }
