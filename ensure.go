@@ -79,7 +79,7 @@ func (s *Stack) sharedKey(ctx context.Context) (secret.Provider, error) {
 		return secret.Provider{}, err
 	}
 	var inherited secret.Provider
-	if len(siblings) > 0 {
+	if siblings = slices.DeleteFunc(siblings, func(stack store.Stack) bool { return stack.CheckPresent() != nil }); len(siblings) > 0 {
 		inherited = slices.MaxFunc(siblings, func(a, b store.Stack) int { return a.Created.Compare(b.Created) }).Secrets
 	}
 	asked, err := w.askedProvider("")
@@ -104,6 +104,15 @@ func (s *Stack) sharedKey(ctx context.Context) (secret.Provider, error) {
 		w.warnOfKeyFile(provider)
 	}
 	return provider, nil
+}
+
+// stopSharing keeps new stacks from getting a key because a stack had it that has just been given another.
+func (w *Workspace) stopSharing(retired secret.Provider) {
+	w.sharedKeyMu.Lock()
+	defer w.sharedKeyMu.Unlock()
+	if w.sharedKey == retired {
+		w.sharedKey = secret.Provider{}
+	}
 }
 
 // checkMadeInline stops a project with no files from running on the stack of a folder that only

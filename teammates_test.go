@@ -92,3 +92,20 @@ func TestAMoveIsSettledThoughItsTargetHasLeftTheStore(t *testing.T) {
 	_, err = e.open("app").Up(ctx, RunOptions{ExpectNoChanges: true})
 	e.must(err)
 }
+
+func TestANewStackDoesNotInheritARetiredKey(t *testing.T) {
+	e, ctx := estate{t, t.TempDir()}, t.Context()
+	e.write("app/Pulumi.yaml", petAndPassword)
+	w := e.in("home")
+	first, err := w.EnsureStack(ctx, "first")
+	e.must(err)
+	// The note that this one leaves still names the old key.
+	_, err = w.EnsureStack(ctx, "gone")
+	e.must(err)
+	e.must(w.MoveStack(ctx, "gone", MoveStackOptions{To: e.target("new").URL}))
+	e.must(first.ChangeSecretsProvider(ctx, ChangeSecretsOptions{Provider: secret.KeyFile}))
+	second, err := w.EnsureStack(ctx, "second")
+	if e.must(err); second.stored.Secrets != first.stored.Secrets {
+		t.Error("the new stack does not have the new key")
+	}
+}
