@@ -7,13 +7,11 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/export"
-	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/migrate"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
@@ -89,7 +87,7 @@ func (w *Workspace) AdoptPulumi(ctx context.Context, options AdoptPulumiOptions)
 			return nil, err
 		}
 	}
-	if err := s.commitAdoption(ctx, entry, backup.Stack.Tags, ledger, cipher); err != nil {
+	if err := s.commitPulumiState(ctx, entry, backup.Stack.Tags, ledger, cipher); err != nil {
 		return nil, err
 	}
 	for _, warning := range backup.Warnings {
@@ -141,17 +139,7 @@ func (s *Stack) prepareAdoption(ctx context.Context, backup *export.Backup, aske
 	return err
 }
 
-func (s *Stack) checkNeverUpdated(ctx context.Context) error {
-	updates, err := journal.History(ctx, s.store, s.stored.ID, 1)
-	if err != nil || len(updates) == 0 {
-		return err
-	}
-	return diag.Errorf(diag.Pos{}, "the store already has a stack %s/%s, and adoption never overwrites one", s.Project(), s.Name()).
-		WithHint("`corbel stack history --stack %s` shows where it came from. To replace its state all the same, use `corbel stack import`.", s.Name())
-}
-
-// commitAdoption is one transaction, which also ends the stack's Adopting.
-func (s *Stack) commitAdoption(ctx context.Context, entry state.Entry, tags map[string]string, ledger *migrate.Ledger, from value.Cipher) error {
+func (s *Stack) commitPulumiState(ctx context.Context, entry state.Entry, tags map[string]string, ledger *migrate.Ledger, from value.Cipher) error {
 	key, err := s.unlock(ctx)
 	if err != nil {
 		return err
@@ -159,27 +147,9 @@ func (s *Stack) commitAdoption(ctx context.Context, entry state.Entry, tags map[
 	if err := ledger.Recode(value.Codec{Cipher: from}, value.Codec{Cipher: key}); err != nil {
 		return err
 	}
-	return s.withLease(ctx, key, false, func(writer *journal.Writer, current *state.State) error {
-		s.stored.Adopting = false
-		// Another run may have come between the first look and the lease.
-		if err := cmp.Or(s.checkNeverUpdated(ctx), s.checkNotMoving()); err != nil {
-			return err
-		} else if len(current.Records())+len(current.Pending()) > 0 {
-			return stackExists{name: s.Name()}
-		}
+	return s.commitAdoption(ctx, entry, "adopt from Pulumi", func() {
 		s.stored.Tags, s.stored.Migrations = mergedTags(s.stored.Tags, tags), ledger.Encode()
-		update := s.describeUpdate(journal.KindImport, "adopt from Pulumi")
-		return writer.Commit(ctx, journal.Edit{Entries: []state.Entry{entry}, Stack: &s.stored, Update: update}, current)
 	})
-}
-
-// checkAdopted keeps a run from taking a half-made stack for an empty one, and creating everything again.
-func (s *Stack) checkAdopted() error {
-	if !s.stored.Adopting {
-		return nil
-	}
-	return diag.Errorf(diag.Pos{}, "the adoption of stack '%s' has not finished, so it has no state yet", s.Name()).
-		WithHint("Run the same `corbel adopt` command again. To give up, run `corbel stack rm %s --preserve-config`, which keeps %s.", s.Name(), filepath.Base(cmp.Or(s.configPath, "its config file")))
 }
 
 func describeAdoption(s *Stack, backup *export.Backup, entry state.Entry) *PulumiAdoption {

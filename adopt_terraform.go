@@ -119,8 +119,10 @@ func (w *Workspace) terraformPackages(recorded *tfstate.State, wanted TerraformO
 	for source, name := range tfadopt.Packages(recorded) {
 		packages[name] = strings.TrimSuffix("terraform:"+source+"@"+cmp.Or(wanted.Versions[name], locked[source]), "@")
 	}
-	for name := range wanted.Versions {
-		if packages[name] == "" {
+	for name, version := range wanted.Versions {
+		if version == "" {
+			return nil, fmt.Errorf("the version that is given for %q is empty", name)
+		} else if packages[name] == "" {
 			return nil, diag.Errorf(diag.Pos{}, "a version is given for %q, which is none of the state's providers", name).
 				WithHint("They are %s.", strings.Join(slices.Sorted(maps.Keys(packages)), ", "))
 		}

@@ -15,11 +15,9 @@ import (
 	"github.com/corbel-iac/corbel/internal/atomicfile"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/filelock"
-	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/lockfile"
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/secret"
-	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/store"
 	"github.com/corbel-iac/corbel/internal/tfadopt"
 )
@@ -118,7 +116,7 @@ func (d *projectDraft) publish(ctx context.Context, program string, adopted *tfa
 	if err := errors.Join(err, drafted.Problems.Err()); err != nil {
 		return err
 	}
-	s.stored.Unconfirmed = true
+	s.stored.Adopting = true
 	if err := s.create(ctx, d.ID, secretsProvider, secret.Provider{}); err != nil {
 		return err
 	}
@@ -130,9 +128,7 @@ func (d *projectDraft) publish(ctx context.Context, program string, adopted *tfa
 	}); err != nil {
 		return err
 	}
-	if err := s.edit(ctx, journal.KindImport, "adopt a Terraform state", func(*state.State) (journal.Edit, error) {
-		return journal.Edit{Entries: []state.Entry{adopted.State.Snapshot()}}, nil
-	}); err != nil {
+	if err := s.commitAdoption(ctx, adopted.State.Snapshot(), "adopt a Terraform state", func() { s.stored.Unconfirmed = true }); err != nil {
 		return err
 	}
 	for _, name := range d.files() {
@@ -177,7 +173,7 @@ func (d *projectDraft) discard(ctx context.Context) error {
 		return err
 	}
 	// A stack that has been refreshed is in use, whatever became of its files.
-	if s.stored, err = s.store.Find(ctx, noted.Project, noted.Stack); err == nil && s.stored.ID == noted.ID && s.stored.Unconfirmed {
+	if s.stored, err = s.store.Find(ctx, noted.Project, noted.Stack); err == nil && s.stored.ID == noted.ID && (s.stored.Adopting || s.stored.Unconfirmed) {
 		err = s.Remove(ctx, RemoveOptions{Force: true})
 	} else if err == nil && s.stored.ID == noted.ID {
 		return os.RemoveAll(d.dir)
