@@ -1,6 +1,7 @@
 package tfadopt
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -66,7 +67,7 @@ func (a *adoption) index() {
 		a.blocks[r.Block()] = append(a.blocks[r.Block()], r)
 		for _, output := range r.offered() {
 			if text := output.Value.Text(); !slices.Contains(a.holders[text], r) {
-				a.holders[text] = append(a.holders[text], r)
+				a.holders[text], r.offers = append(a.holders[text], r), append(r.offers, text)
 			}
 		}
 	}
@@ -143,7 +144,7 @@ func evident(candidates []*resource, input, text string) *resource {
 	return nil
 }
 
-// link gives r its references, and dependsOn for the direct dependencies that those do not cover.
+// link gives r its references, and dependsOn for the dependencies that those do not cover.
 func (a *adoption) link(r *resource) {
 	r.inputs = referring(r.inputs, "", func(text string) []*resource { return a.sources(r, text) })
 	referred := spelled(r.inputs).Resources()
@@ -155,15 +156,31 @@ func (a *adoption) link(r *resource) {
 			}
 		}
 	}
+	isReferred := func(other *resource) bool { return slices.Contains(referred, other.urn) }
+	given := strings.Join(slices.Collect(maps.Keys(r.texts)), "\x00")
 	for _, block := range r.Dependencies {
 		instances := a.instances(r, block)
-		if indirect[block] || slices.ContainsFunc(instances, func(other *resource) bool { return slices.Contains(referred, other.urn) }) {
-			continue
+		// A state names only the block. What lies between may lead to other instances than r uses.
+		needed := quotedIn(given, instances)
+		if len(needed) == 0 && !indirect[block] && !slices.ContainsFunc(instances, isReferred) {
+			needed = instances
 		}
-		for _, other := range instances {
-			r.dependsOn = append(r.dependsOn, other.urn)
+		for _, other := range needed {
+			if !isReferred(other) {
+				r.dependsOn = append(r.dependsOn, other.urn)
+			}
 		}
 	}
+}
+
+// quotedIn picks, among several instances, those that offer a part of a text.
+func quotedIn(text string, instances []*resource) (quoted []*resource) {
+	for _, instance := range instances {
+		if len(instances) > 1 && slices.ContainsFunc(instance.offers, func(offer string) bool { return strings.Contains(text, offer) }) {
+			quoted = append(quoted, instance)
+		}
+	}
+	return quoted
 }
 
 // spelled drops the references inside a secret list or map, which goes into config whole.

@@ -52,6 +52,8 @@ type resource struct {
 	// inputs carry their references. texts are the scalars in them, and holds those in the outputs.
 	inputs       value.Value
 	texts, holds map[string]bool
+	// offers are the texts that others may have copied from it.
+	offers []string
 	// left is as in terraform.Derived, and hidden lists the outputs that only Terraform knew to be secret.
 	left, hidden []string
 	dependsOn    []urn.URN
