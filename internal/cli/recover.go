@@ -115,7 +115,7 @@ func (a *app) walkThrough(ctx context.Context, s *corbel.Stack, doubts []corbel.
 
 func describeDoubt(doubt corbel.Doubt) string {
 	var text strings.Builder
-	fmt.Fprintln(&text, render.Clean(fmt.Sprintf("Corbel was %s %s (%s).", doubt.Action, doubt.Name, doubt.Type)))
+	fmt.Fprintln(&text, render.Clean(fmt.Sprintf("A run was %s %s (%s).", doubt.Action, doubt.Name, doubt.Type)))
 	if !doubt.Since.IsZero() { // an imported state need not say
 		fmt.Fprintf(&text, "It began at %s.\n", humanTime(doubt.Since))
 	}

@@ -26,7 +26,7 @@ func TestRecoverWalksThroughEachDoubt(t *testing.T) {
 	write(t, dir, "a.txt", "text")
 
 	const which = "(adopt/drop/retry/leave) "
-	s := onTerminal(t, dir, "corbel", "recover").expect("1 of 4: Corbel was creating a").expect("filename: a.txt").expect(which)
+	s := onTerminal(t, dir, "corbel", "recover").expect("1 of 4: A run was creating a").expect("filename: a.txt").expect(which)
 	s.press("what\n").expect(which).press("adopt\n").expect("Its ID: ").press("wrong.txt\n").expect("no object has the ID").expect(which)
 	s.press("adopt\n").expect("Its ID: ").press("a.txt\n").expect("2 of 4").expect(which)
 	s.press("drop\n").expect("3 of 4").expect(which)

@@ -69,7 +69,7 @@ func (r *run) inquire(doubt *state.Operation) error {
 		remark.Message = "its interrupted create had succeeded, so the object is now tracked"
 	}
 	if found != nil && !finding.Made {
-		remark.Severity, remark.Message = diag.Warning, fmt.Sprintf("an object with its ID %s exists, but may not be the one that Corbel was creating", found.ID)
+		remark.Severity, remark.Message = diag.Warning, fmt.Sprintf("an object with its ID %s exists, but may not be the one that was being created", found.ID)
 	} else {
 		r.fail(nil, r.note(func() state.Entry { return r.settlement(doubt, found) }))
 	}

@@ -266,7 +266,7 @@ func describeDoubt(operation *state.Operation, preview bool) diag.Diagnostic {
 	name := operation.Record.URN.Name()
 	d := diag.Diagnostic{
 		URN: operation.Record.URN,
-		Message: fmt.Sprintf("it is in doubt: Corbel was %s it at %s and never learnt the outcome",
+		Message: fmt.Sprintf("it is in doubt: a run was %s it at %s and never learnt the outcome",
 			operation.Action, operation.Since.Local().Format(time.DateTime)),
 		Hint: "The next run reads the object to find out.",
 	}
