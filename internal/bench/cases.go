@@ -153,7 +153,10 @@ func historyCase(t *trial) {
 	var export struct {
 		Deployment struct{ Resources []json.RawMessage }
 	}
-	t.check(json.Unmarshal([]byte(old.run("stack export").output), &export))
+	old.run("stack export --file", old.path("export.json"))
+	exported, err := os.ReadFile(old.path("export.json"))
+	t.check(err)
+	t.check(json.Unmarshal(exported, &export))
 	changed := slices.IndexFunc(export.Deployment.Resources, func(resource json.RawMessage) bool {
 		return bytes.Contains(resource, []byte(tape.Mark(t.size-1)))
 	})
