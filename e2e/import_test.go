@@ -56,6 +56,20 @@ func TestImportIntoYAML(t *testing.T) {
 	u.try("import", "--yes", "tfrandom:Password", "again", importedSecret).exits(1).says("also that of class")
 }
 
+func TestImportHidesTheSecretOfALaterEntry(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, importEnv(t))
+	u.write("Pulumi.yaml", "name: app\nruntime: yaml\n"+importPackages)
+	u.write("login.txt", "password: "+importedSecret)
+	u.run("stack", "init", "dev")
+	u.write("list.json", `{"resources": [{"type": "local:File", "name": "login", "id": "login.txt"},
+		{"type": "tfrandom:Password", "name": "password", "id": "`+importedSecret+`", "parent": "login"}]}`)
+	done := u.run("import", "--yes", "--diff", "--file", "list.json", "--out", "imported.txt")
+	wantListed(t, done.stdout+done.stderr+u.read("imported.txt")+u.run("stack", "export").stdout, false, importedSecret)
+	u.write("Pulumi.yaml", u.read("Pulumi.yaml")+u.read("imported.txt"))
+	u.run("preview", "--refresh", "--expect-no-changes")
+}
+
 const (
 	importedGroup = `{"type": "my:index:Group", "name": "group", "component": true},`
 	// The published SDK of random asks for a default provider with its version.

@@ -47,7 +47,26 @@ func (t *task) settleImport() error {
 	}
 	step := t.step(event.Import, found)
 	step.After, step.Declared, t.changed = wanted.Inputs, wanted.Inputs, true
-	return t.store(step, t.put)
+	if err := t.vet(step); err != nil {
+		return err
+	} else if err := t.note(storing(step, t.put)); err != nil {
+		return err
+	}
+	t.Secrets.Add(found.ID, found.Inputs, found.Outputs, wanted.Inputs)
+	wanted.step = step
+	return nil
+}
+
+// finishImport shows an import once all are found, since it may hold the secret of any other.
+func (r *run) finishImport(wanted *Import) error {
+	step, mark := wanted.step, r.Secrets.Mark
+	wanted.Inputs = wanted.Inputs.WithChildren(mark)
+	record := step.Next.Copy()
+	record.ID, record.ImportID = mark(record.ID), mark(record.ImportID)
+	record.Inputs, record.Outputs = record.Inputs.WithChildren(mark), record.Outputs.WithChildren(mark)
+	step.Next, step.After, step.Declared = record, wanted.Inputs, wanted.Inputs
+	defer r.finish(step)
+	return r.note(func() state.Entry { return state.Entry{Put: []*state.Record{record}} })
 }
 
 // declaringInputs are those that the user named, or else those that the provider says match the object.

@@ -45,6 +45,7 @@ type Import struct {
 	Implementation providers.Implementation
 
 	done chan struct{}
+	step *event.Step
 }
 
 func (r *run) importAll() {
@@ -68,7 +69,13 @@ func (r *run) importAll() {
 			r.importOne(wanted)
 		})
 	}
-	if finding.Wait(); !r.healthy() {
+	finding.Wait()
+	for _, wanted := range r.Imports.Wanted {
+		if wanted.step != nil {
+			r.fail(nil, r.finishImport(wanted))
+		}
+	}
+	if !r.healthy() {
 		return
 	}
 	r.Imports.steps = r.summarize().Steps
@@ -99,7 +106,7 @@ func (r *run) recordImports() {
 func (all *Imports) index(current *state.State) {
 	all.byGoal, all.tracked = map[*program.Goal]*Import{}, map[identity][]*state.Record{}
 	for _, wanted := range all.Wanted {
-		all.byGoal[&wanted.Goal], wanted.done = wanted, make(chan struct{})
+		all.byGoal[&wanted.Goal], wanted.done, wanted.step = wanted, make(chan struct{}), nil
 	}
 	for _, record := range current.Records() {
 		all.track(record)
