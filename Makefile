@@ -20,7 +20,8 @@ lint: $(GOLANGCI) $(PYTHON_LINT)/mypy
 	$(GOLANGCI) run ./...
 	go mod tidy -diff
 	for script in internal/runtimes/nodejs/scripts/*.js; do node --check $$script || exit 1; done
-	npx --yes oxlint@$(OXLINT_VERSION) --deny-warnings -D suspicious -A no-underscore-dangle internal/runtimes/nodejs/scripts internal/templates/files
+	npx --yes oxlint@$(OXLINT_VERSION) --deny-warnings -D suspicious -A no-underscore-dangle -A consistent-function-scoping \
+		internal/runtimes/nodejs/scripts internal/templates/files internal/codegen/typescript examples/*/*/index.ts
 	$(PYTHON_LINT)/ruff check --no-cache .
 	$(PYTHON_LINT)/ruff format --no-cache --diff --exclude "*.md" .
 	$(PYTHON_LINT)/mypy --strict --cache-dir bin/mypy-cache internal/runtimes/python/launch.py

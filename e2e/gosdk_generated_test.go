@@ -59,8 +59,8 @@ func TestTheGoProgramOfTheSDKPageDeploys(t *testing.T) {
 		t.Errorf("the certificate is %q, for %q", cert, subject)
 	}
 	u.run("stack", "output", "algorithm", "--show-secrets").says("ED25519")
-	u.edit("main.go", "Algorithm:", "Algoritm:")
-	u.goVet().exits(1).says("unknown field Algoritm")
+	u.edit("main.go", "Algorithm:", "Cipher:")
+	u.goVet().exits(1).says("unknown field Cipher")
 }
 
 func TestChosenAWSTypesPassGoVet(t *testing.T) {

@@ -32,8 +32,7 @@ func (u *user) certifies(host string) {
 	block, _ := pem.Decode([]byte(u.output("certificate")))
 	if block == nil {
 		u.t.Fatal("the output holds no certificate")
-	}
-	if cert, err := x509.ParseCertificate(block.Bytes); err != nil {
+	} else if cert, err := x509.ParseCertificate(block.Bytes); err != nil {
 		u.t.Fatal(err)
 	} else if cert.Subject.CommonName != host && !slices.Contains(cert.DNSNames, host) {
 		u.t.Errorf("the certificate is for %q and %q, want %q", cert.Subject.CommonName, cert.DNSNames, host)

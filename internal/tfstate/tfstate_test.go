@@ -22,7 +22,7 @@ func TestParse(t *testing.T) {
 	}
 	team, user, deposed := state.Objects[0], state.Objects[1], state.Objects[2]
 	got := strings.Join([]string{
-		team.String(), team.Provider.Source, user.Address.String(), user.Block(), user.Provider.Source, user.Provider.Alias.String(),
+		team.String(), team.Provider.Source, user.String(), user.Block(), user.Provider.Source, user.Provider.Alias.String(),
 		user.Sensitive[0].String(), string(user.Private), deposed.Deposed, state.Outputs.String(),
 	}, " ")
 	const want = `x_team.t acme/x module.a["x.y"].module.b[0].x_user.u["k"] module.a.module.b.x_user.u example.com/acme/x by_region["eu"] tags.pin hi 00aa {"pin":"[secret]"}`

@@ -102,7 +102,9 @@ class Package:
         if shape[:1] == "{" and isinstance(value, dict):
             return {key: self._from_wire(value[key], shape[1:]) for key in value}
         if shape[:1].isalpha() and isinstance(value, dict):
-            return self.get(shape)({key: self._from_wire(value[wire], inner) for key, wire, inner in self._fields(shape) if wire in value})
+            return self.get(shape)(
+                {key: self._from_wire(value[wire], inner) for key, wire, inner in self._fields(shape) if wire in value}
+            )
         return value
 
     def _output(self, output: "pulumi.Output[Any]", shape: str) -> "pulumi.Output[Any]":
@@ -148,10 +150,18 @@ class Package:
 
     def _resource(self, name: str, member: Member) -> type:
         kind, outputs = member["kind"], member.get("outputs", ())
-        base: Any = {"provider": pulumi.ProviderResource, "component": pulumi.ComponentResource}.get(kind, pulumi.CustomResource)
+        base: Any = {"provider": pulumi.ProviderResource, "component": pulumi.ComponentResource}.get(
+            kind, pulumi.CustomResource
+        )
 
-        def __init__(resource: Any, /, resource_name: str, opts: Optional[pulumi.ResourceOptions] = None, **args: Any) -> None:
-            props = {**{wire: None for _, wire, _ in outputs}, **self._arguments(name, args), **dict(member.get("constants", ()))}
+        def __init__(
+            resource: Any, /, resource_name: str, opts: Optional[pulumi.ResourceOptions] = None, **args: Any
+        ) -> None:
+            props = {
+                **{wire: None for _, wire, _ in outputs},
+                **self._arguments(name, args),
+                **dict(member.get("constants", ())),
+            }
             for wire in member.get("secretInputs", ()):
                 if props.get(wire) is not None:
                     props[wire] = pulumi.Output.secret(props[wire])
@@ -159,23 +169,40 @@ class Package:
                 if props.pop(wire, None) is not None:
                     raise TypeError(f"the pulumi package cannot send a property named {wire!r}")
             remote = {"remote": True} if kind == "component" else {}
-            base.__init__(resource, self._name if kind == "provider" else member["token"], resource_name, props, self._options(member, opts), **remote)
+            base.__init__(
+                resource,
+                self._name if kind == "provider" else member["token"],
+                resource_name,
+                props,
+                self._options(member, opts),
+                **remote,
+            )
             # The base class has made an attribute of each wire name, which may hide one of its methods.
             attributes, own = vars(resource), ("urn",) if remote else ("urn", "id")
-            made = {wire: attributes.pop(wire) for wire in props if wire not in own and isinstance(attributes.get(wire), pulumi.Output)}
+            made = {
+                wire: attributes.pop(wire)
+                for wire in props
+                if wire not in own and isinstance(attributes.get(wire), pulumi.Output)
+            }
             attributes.update({key: self._output(made[wire], shape) for key, wire, shape in outputs if wire in made})
 
-        def get(resource_name: str, id: "pulumi.Input[str]", opts: Optional[pulumi.ResourceOptions] = None, **state: Any) -> Any:
+        def get(
+            resource_name: str, id: "pulumi.Input[str]", opts: Optional[pulumi.ResourceOptions] = None, **state: Any
+        ) -> Any:
             if id is None:  # or the base class would create one
                 raise TypeError(f"{name}.get() needs an ID")
-            return self.get(name)(resource_name, pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(id=id)), **state)
+            return self.get(name)(
+                resource_name, pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(id=id)), **state
+            )
 
         return type(name, (base,), {"__init__": __init__, **({"get": staticmethod(get)} if kind == "resource" else {})})
 
     def _function(self, name: str, member: Member) -> Callable[..., Any]:
         def result(value: Any) -> Any:
             value = value or {}
-            return self._from_wire(next(iter(value.values()), None) if member.get("wrapped") else value, member.get("result", ""))
+            return self._from_wire(
+                next(iter(value.values()), None) if member.get("wrapped") else value, member.get("result", "")
+            )
 
         def call(*, opts: Any = None, **args: Any) -> Any:
             props = self._arguments(name, args)

@@ -27,8 +27,8 @@ def mistakes() -> None:
     sdk.Kinds("a")  # type: ignore[call-arg]
     sdk.Kinds("a", password="x", word="other")  # type: ignore[arg-type]
     sdk.Tree("a", root={"label": "a", "children": [{"label": "b", "nxt": 1}]})  # type: ignore
-    sdk.Tree("a").rot  # type: ignore[attr-defined]
-    sdk.get_foo2().args.txt  # type: ignore[union-attr]
+    _ = sdk.Tree("a").rot  # type: ignore[attr-defined]
+    _ = sdk.get_foo2().args.txt  # type: ignore[union-attr]
 
 
 def same(got: object, want: object) -> None:
@@ -43,7 +43,11 @@ async def main() -> None:
     later: pulumi.Output[Any] = pulumi.Output.from_input({"label": "c", "by_name": {"byName": {"label": "d"}}})
     tree = sdk.Tree("tree", root={"label": "a", "by_name": {"by_name": {"label": "b"}}, "children": [later]})
     root = await tree.root.future()
-    wire = {"label": "a", "byName": {"by_name": {"label": "b"}}, "children": [{"label": "c", "byName": {"byName": {"label": "d"}}}]}
+    wire = {
+        "label": "a",
+        "byName": {"by_name": {"label": "b"}},
+        "children": [{"label": "c", "byName": {"byName": {"label": "d"}}}],
+    }
     same(sent["tree"].inputs, {"root": wire})
     assert root and root.by_name and root.children and root.children[0].by_name
     same([root.by_name["by_name"].label, root.children[0].by_name["byName"].label, root.next], ["b", "d", None])
@@ -57,11 +61,21 @@ async def main() -> None:
     nested: Any = await odd.nested.future()
     same(sent["odd"].inputs["nested"], inner)
     same(sorted(nested.values()), sorted(inner.values()))
-    same([nested.class_, nested.get_, nested.foo_bar, nested.foo_bar2], ["of class", "of get", "of foo_bar", "of fooBar2"])
+    same(
+        [nested.class_, nested.get_, nested.foo_bar, nested.foo_bar2],
+        ["of class", "of get", "of foo_bar", "of fooBar2"],
+    )
     same(sorted(sent["odd"].inputs), sorted([*json.loads(sys.argv[1]), "nested"]))
-    same([sent["odd"].inputs[wire] for wire in ("class", "opts", "resource_name")], ["of class_", "of opts_", "of resource_name_"])
+    same(
+        [sent["odd"].inputs[wire] for wire in ("class", "opts", "resource_name")],
+        ["of class_", "of opts_", "of resource_name_"],
+    )
     for name, value in values.items():
-        if sent["odd"].inputs["id"] != value and sent["odd"].inputs["urn"] != value and sent["odd"].inputs["__proto__"] != value:
+        if (
+            sent["odd"].inputs["id"] != value
+            and sent["odd"].inputs["urn"] != value
+            and sent["odd"].inputs["__proto__"] != value
+        ):
             same(await getattr(odd, name).future(), value)
     same(await odd.id.future(), "made")
 
@@ -71,10 +85,18 @@ async def main() -> None:
 
     seen: list[pulumi.ResourceOptions] = []
     watch: Any = [lambda args: seen.append(args.opts)]
-    implying = sdk.Implying("implying", get_provider_="a", get_provider_2="b", opts=pulumi.ResourceOptions(transformations=watch))
-    same([await implying.api_kind.future(), await implying.get_provider_2.future(), implying.get_provider("a:b:c")], ["Fixed", "b", None])
+    implying = sdk.Implying(
+        "implying", get_provider_="a", get_provider_2="b", opts=pulumi.ResourceOptions(transformations=watch)
+    )
+    same(
+        [await implying.api_kind.future(), await implying.get_provider_2.future(), implying.get_provider("a:b:c")],
+        ["Fixed", "b", None],
+    )
     aliases: Any = seen[0].aliases
-    same([aliases[0].type_, seen[0].replace_on_changes, seen[0].additional_secret_outputs], ["hostile:index:Former", ["apiKind"], ["apiKind"]])
+    same(
+        [aliases[0].type_, seen[0].replace_on_changes, seen[0].additional_secret_outputs],
+        ["hostile:index:Former", ["apiKind"], ["apiKind"]],
+    )
     paths = ["root.by_name.by_name.by_name", 'root.children[*]["by_name"]["a.b"]', "root.byName", "*"]
     sdk.Tree("paths", pulumi.ResourceOptions(transformations=watch, ignore_changes=paths))
     same(seen[1].ignore_changes, ["root.byName.by_name.byName", 'root.children[*].byName["a.b"]', "root.byName", "*"])
@@ -82,7 +104,9 @@ async def main() -> None:
     same(await sdk.Tree.get("found", "there").id.future(), "there")
     await sdk.Empty("served", pulumi.ResourceOptions(provider=sdk.Provider("mine", **values))).urn.future()
     assert "pulumi:providers:hostile::mine" in (sent["served"].provider or "")
-    same([await sdk.count_output().future(), await sdk.get_foo2_output(args={"text": "t"}).args.text.future()], [3, "t"])
+    same(
+        [await sdk.count_output().future(), await sdk.get_foo2_output(args={"text": "t"}).args.text.future()], [3, "t"]
+    )
     assert all(callable(getattr(sdk, name)) for name in dir(sdk))
 
 

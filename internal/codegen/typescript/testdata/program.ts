@@ -1,3 +1,4 @@
+/* oxlint-disable no-new, no-unused-expressions -- the mistakes are for the compiler to find */
 // Uses the hostile SDK against mocks that return what they are given.
 import * as assert from "assert";
 import * as pulumi from "@pulumi/pulumi";
