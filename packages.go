@@ -52,8 +52,12 @@ func (o override) Load(ctx context.Context, request providers.Request) (provider
 	return o.Loader.Load(ctx, request)
 }
 
-func (w *Workspace) withStackReferences(loader providers.Loader) providers.Loader {
-	return override{loader, stackref.Name, &stackref.Package{Outputs: w.outputsOf}}
+func (w *Workspace) withStackReferences(loader providers.Loader, options RunOptions) providers.Loader {
+	references := &stackref.Package{Outputs: options.outputsOf}
+	if references.Outputs == nil {
+		references.Outputs = w.outputsOf
+	}
+	return override{loader, stackref.Name, references}
 }
 
 // InstallOptions steer Install.

@@ -100,7 +100,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	options.Timings.MaskWith(code.secrets.Mask)
 	packages := s.workspace.catalogWith(s.project, code)
 	defer func() { err = errors.Join(err, packages.Close(), code.Close()) }()
-	engineOptions := s.engineOptions(kind, settings, s.workspace.withStackReferences(packages), options)
+	engineOptions := s.engineOptions(kind, settings, s.workspace.withStackReferences(packages, options), options)
 	if engineOptions.Secrets = code.secrets; runsProgram {
 		if engineOptions.Program, err = code.program(options, problems); err != nil {
 			return nil, err

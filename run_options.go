@@ -75,6 +75,8 @@ type RunOptions struct {
 	git *gitinfo.Status
 	// conclude, if set, decides the error of a run that stops after its preview.
 	conclude func(*engine.Engine, *state.State, engine.Outcome) error
+	// outputsOf, if set, takes the place of the store for stack references.
+	outputsOf func(ctx context.Context, stack string) (outputs Value, locked, err error)
 	// importing is set for an import.
 	importing *importJob
 	// step, if set, makes the run part of a migration, which holds the lease.

@@ -23,6 +23,7 @@ type run struct {
 	corbel.RunOptions
 	automationFlags
 	planFlags
+	fleetFlags
 	look              render.Options
 	config            configFlags
 	settings          []corbel.ConfigValue
@@ -49,7 +50,8 @@ func (a *app) upCommand() *cobra.Command {
 		Use: "up", Aliases: []string{"update"}, Short: "Make the infrastructure match the program",
 		Example: `  corbel up
   corbel up --yes --stack prod --message "Add a replica"
-  corbel up --target 'web-*' --target-dependents`,
+  corbel up --target 'web-*' --target-dependents
+  corbel up --all --stack prod`,
 	})
 }
 
@@ -94,7 +96,7 @@ func (r *run) command(operate operation, cmd *cobra.Command) *cobra.Command {
 	r.addFlags(cmd)
 	cmd.Args, cmd.ValidArgsFunction = arity(0, 0), cobra.NoFileCompletions
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return r.prepare(cmd) }
-	cmd.RunE = r.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
+	runOne := r.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
 		if err := r.preparePlans(); err != nil {
 			return err
 		}
@@ -118,6 +120,12 @@ func (r *run) command(operate operation, cmd *cobra.Command) *cobra.Command {
 		}
 		return r.removeStack(ctx, w, s.Name())
 	})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if r.all {
+			return r.runFleet(cmd.Context())
+		}
+		return runOne(cmd, args)
+	}
 	return cmd
 }
 
@@ -159,6 +167,7 @@ func (r *run) addFlags(cmd *cobra.Command) {
 	}
 	r.addAutomationFlags(cmd)
 	r.addPlanFlags(cmd)
+	r.addFleetFlags(cmd)
 
 	r.displayFlags(cmd)
 	r.timingsFlag(cmd)
@@ -183,6 +192,7 @@ func (r *run) prepare(cmd *cobra.Command) (err error) {
 		needs(cmd, "exclude-dependents", "exclude", "exclude-protected"),
 		needs(cmd, "config-path", "config"),
 		r.checkAutomationFlags(cmd),
+		r.checkFleetFlags(cmd),
 	)
 	if r.kind == event.KindDestroy {
 		err = errors.Join(err, excludes(cmd, "skip-preview", "expect-no-changes"))
@@ -222,6 +232,7 @@ func (r *run) prepare(cmd *cobra.Command) (err error) {
 		r.verbosity = max(r.verbosity, 1)
 	}
 	switch {
+	case r.all: // it has a display of its own
 	case r.json:
 		r.display.use(render.NewJSON(r.lookOptions(), r.PreviewOnly && !isTrue(r.getenv("PULUMI_ENABLE_STREAMING_JSON_PREVIEW"))))
 	case r.format == formatMarkdown:
@@ -247,7 +258,6 @@ func (r *run) lookOptions() render.Options {
 }
 
 func (r *run) confirmPreview(ctx context.Context, preview *corbel.Summary) (bool, error) {
-	defer r.running.Store(r.running.Swap(false))
 	began, _ := r.display.latestPass()
 	question := map[event.Kind]string{
 		event.KindUpdate:   "Apply these changes to %s/%s?",
@@ -259,8 +269,21 @@ func (r *run) confirmPreview(ctx context.Context, preview *corbel.Summary) (bool
 	if r.remove {
 		question = "Delete these resources, and remove the stack %s/%s?"
 	}
+	return r.askWithDetails(ctx, fmt.Sprintf(question, began.Project, began.Stack), func() error {
+		options := r.lookOptions()
+		options.Diff, options.Live = true, false
+		details := render.NewText(options)
+		details.Handle(began)
+		details.Handle(event.Ended{Time: began.Time.Add(preview.Duration), Summary: preview})
+		return details.Close()
+	})
+}
+
+// askWithDetails asks whether to apply what has been previewed.
+func (r *run) askWithDetails(ctx context.Context, question string, showDetails func() error) (bool, error) {
+	defer r.running.Store(r.running.Swap(false))
 	for {
-		answer, err := r.ask(ctx, fmt.Sprintf("\n"+question+" (yes/no/details) ", began.Project, began.Stack))
+		answer, err := r.ask(ctx, "\n"+question+" (yes/no/details) ")
 		switch strings.ToLower(cmp.Or(answer, "no")) {
 		case "yes", "y":
 			r.confirmed = true
@@ -268,13 +291,8 @@ func (r *run) confirmPreview(ctx context.Context, preview *corbel.Summary) (bool
 		case "no", "n":
 			return false, err
 		case "details", "d":
-			options := r.lookOptions()
-			options.Diff, options.Live = true, false
 			fmt.Fprintln(r.stdout)
-			details := render.NewText(options)
-			details.Handle(began)
-			details.Handle(event.Ended{Time: began.Time.Add(preview.Duration), Summary: preview})
-			if err := details.Close(); err != nil {
+			if err := showDetails(); err != nil {
 				return false, err
 			}
 		}

@@ -106,9 +106,11 @@ func (a *app) askHidden(ctx context.Context, question string) (string, error) {
 	return string(answer), errors.Join(err, term.Restore(a.in, state))
 }
 
+var errPassphraseMidRun = errors.New("a passphrase cannot be asked for in the middle of a run: set PULUMI_CONFIG_PASSPHRASE")
+
 func (a *app) askPassphrase(ctx context.Context, isNew bool) (string, error) {
 	if _, drawing := a.display.latestPass(); drawing {
-		return "", errors.New("a passphrase cannot be asked for in the middle of a run: set PULUMI_CONFIG_PASSPHRASE")
+		return "", errPassphraseMidRun
 	}
 	defer a.running.Store(a.running.Swap(false))
 	if !isNew {

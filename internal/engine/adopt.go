@@ -7,6 +7,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -121,6 +122,8 @@ func (t *task) settleLookup() error {
 		return err
 	}
 	t.next.External, object.Inputs = true, t.next.Inputs
+	// What another stack's preview cannot tell yet is as open as a change in this one.
+	t.changed = t.changed || (t.preview && !t.Validating && t.goal.Type == urn.StackReferenceType && object.Outputs.ContainsUnknown())
 	object.ID = object.ID.SecretIf(t.goal.Get.IsSecret())
 	next, entry, reason := newObject(t.prior, t.next), t.supersedeVisibly, ""
 	switch {

@@ -91,6 +91,12 @@ var (
 	fileExtensions = []string{".yaml", ".yml", ".json"}
 )
 
+// IsFileName reports whether name is that of a project file.
+func IsFileName(name string) bool {
+	extension := filepath.Ext(name)
+	return slices.Contains(fileExtensions, extension) && slices.Contains(filePrefixes, strings.TrimSuffix(name, extension))
+}
+
 // onlyFile finds the file with infix between one of the prefixes and one of the extensions.
 func onlyFile(dir, infix, what string) (string, error) {
 	var found []string

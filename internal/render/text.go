@@ -26,7 +26,11 @@ type Text struct {
 	paused bool
 	warned map[string]bool
 	errors []string // of this pass
+	// noRefreshHint is for one stack of many, whose summary has the hint once.
+	noRefreshHint bool
 }
+
+const refreshHint = "Nothing was refreshed; add --refresh to see changes made outside Corbel."
 
 // NewText makes a text display. It must be closed.
 func NewText(o Options) *Text {
@@ -266,8 +270,8 @@ func (t *Text) end(s *event.Summary) {
 		t.screen.print(t.options.Err, strings.Join(t.errors, ""))
 	}
 	t.print(t.pass.summaryLine(s))
-	if s.Preview && !s.Refreshed && s.Kind != event.KindRefresh && s.Kind != event.KindImport && s.Outcome == event.Succeeded {
-		t.print(t.paint(dim, "Nothing was refreshed; add --refresh to see changes made outside Corbel."))
+	if s.Preview && !s.Refreshed && !t.noRefreshHint && s.Kind != event.KindRefresh && s.Kind != event.KindImport && s.Outcome == event.Succeeded {
+		t.print(t.paint(dim, refreshHint))
 	}
 	t.leavePass()
 }

@@ -22,7 +22,7 @@ var errUnsupported = errors.New("the package pulumi has only pulumi:pulumi:Stack
 // Package is both the package and its provider.
 type Package struct {
 	// Outputs reads a stack's outputs. Secrets that cannot be decrypted are unknown, and
-	// locked says why.
+	// locked says why. With no such reason, an unknown value is one that a preview cannot tell yet.
 	Outputs func(ctx context.Context, stack string) (outputs value.Value, locked, err error)
 	log     func(diag.Diagnostic)
 }
@@ -81,7 +81,7 @@ func (p *Package) Import(ctx context.Context, request providers.ImportRequest) (
 	var outputs []value.Field
 	var secretNames []string
 	for _, field := range all.Fields() {
-		if field.Value.ContainsUnknown() {
+		if locked != nil && field.Value.ContainsUnknown() {
 			p.log(diag.Diagnostic{Severity: diag.Warning, URN: request.URN, Message: fmt.Sprintf("the secret output %q is left out: %v", field.Key, locked)})
 			continue
 		}
