@@ -92,8 +92,8 @@ func runFleet(ctx context.Context, kind event.Kind, where Options, options Fleet
 	run := options.Run
 	if run.PreviewOnly || (!run.SkipPreview && (f.Confirm != nil || run.ExpectNoChanges)) {
 		f.round(ctx, true)
-		acts := slices.ContainsFunc(f.members, func(m *member) bool { return m.Outcome == Succeeded && m.acts })
-		changed := slices.ContainsFunc(f.members, func(m *member) bool { return errors.Is(m.Err, ErrChanges) })
+		acts := slices.ContainsFunc(f.members, func(m *fleetMember) bool { return m.Outcome == Succeeded && m.acts })
+		changed := slices.ContainsFunc(f.members, func(m *fleetMember) bool { return errors.Is(m.Err, ErrChanges) })
 		if run.PreviewOnly || !acts || changed || ctx.Err() != nil {
 			return f.results(), f.verdict(ctx)
 		}

@@ -83,7 +83,7 @@ func (p *shownPreview) holdTo(reconfirm reconfirmFunc) func(context.Context, *Su
 }
 
 // reconfirmFor has the members take turns at Reconfirm, and says whose question it is.
-func (f *fleetRun) reconfirmFor(m *member) reconfirmFunc {
+func (f *fleetRun) reconfirmFor(m *fleetMember) reconfirmFunc {
 	if f.Run.Reconfirm == nil {
 		return nil
 	}

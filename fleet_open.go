@@ -21,21 +21,24 @@ import (
 type fleetRun struct {
 	FleetOptions
 	kind    event.Kind
-	members []*member
+	members []*fleetMember
 	// stores has each store by its URL. Its projects share one connection to it.
-	stores map[string]store.Store
+	stores      map[string]store.Store
+	unreachable map[string]error
 	// emitting and asking see to it that the caller gets one event, and one question, at a time.
 	emitting, asking sync.Mutex
 }
 
-// member is one project of a fleet. Its Outcome is empty until something is known.
-type member struct {
+// fleetMember is one project of a fleet. Its Outcome is empty until something is known.
+type fleetMember struct {
 	fleet.Result
 	index     int
 	workspace *Workspace
 	// storeURL is empty if the project's store is not known, and stack is nil unless it can run.
 	storeURL string
 	stack    *Stack
+	// known names the project's stacks, in the store or in files.
+	known []string
 	// leftOut can be read while members run, unlike their Outcome.
 	leftOut bool
 
@@ -69,26 +72,28 @@ func (f *fleetRun) open(ctx context.Context, where Options) error {
 	if err != nil {
 		return err
 	}
-	f.stores = map[string]store.Store{}
+	f.stores, f.unreachable = map[string]store.Store{}, map[string]error{}
 	fresh := f.kind == event.KindUpdate
 	for i, one := range found {
-		m := &member{Result: fleet.Result{Dir: one.Dir, Project: one.Name, Stack: f.Stack}, index: i, reads: map[int]bool{}}
+		m := &fleetMember{Result: fleet.Result{Dir: one.Dir, Project: one.Name, Stack: f.Stack}, index: i, reads: map[int]bool{}}
 		f.members = append(f.members, m)
-		hasStacks, err := f.connect(ctx, m, where, one)
-		if fresh = fresh && !hasStacks; err != nil {
+		if one.Err != nil {
+			f.fail(m, one.Err)
+		} else if err := f.connect(ctx, m, where, one.Project); err != nil {
 			f.fail(m, err)
 		}
+		fresh = fresh && !one.HasStackFiles && len(m.known) == 0 && (m.Err == nil || one.Err != nil)
 	}
 	for _, m := range f.members {
 		if m.Outcome == "" {
 			f.pickStack(ctx, m, fresh, where.SecretsProvider)
 		}
 	}
-	if !slices.ContainsFunc(f.members, func(m *member) bool { return m.Outcome != LeftOut }) {
+	if !slices.ContainsFunc(f.members, func(m *fleetMember) bool { return m.Outcome != LeftOut }) {
 		return fmt.Errorf("no project in or below %s has %s", top.options.Dir, describeWanted(f.Stack))
 	}
 	// No question can be asked once the stacks are running.
-	if slices.ContainsFunc(f.members, func(m *member) bool { return m.stack != nil && m.stack.stored.Secrets.Type == secret.Passphrase }) {
+	if slices.ContainsFunc(f.members, func(m *fleetMember) bool { return m.stack != nil && m.stack.stored.Secrets.Type == secret.Passphrase }) {
 		if _, _, err := top.passphrase(false); err != nil {
 			for _, m := range f.members {
 				if m.Outcome == "" {
@@ -120,42 +125,43 @@ func askOnce(ask func(isNew bool) (string, error)) func(bool) (string, error) {
 	}
 }
 
-// connect gives a member its workspace and its store, and reports whether it has any stack or
-// stack file. Relative paths in the environment start at the fleet's folder for all members alike.
-func (f *fleetRun) connect(ctx context.Context, m *member, where Options, found fleet.Found) (hasStacks bool, err error) {
-	if found.Err != nil {
-		return false, found.Err
-	}
+// connect gives a member its workspace and its store. Relative paths in the environment start at
+// the fleet's folder, for all members alike.
+func (f *fleetRun) connect(ctx context.Context, m *fleetMember, where Options, found *project.Project) error {
 	where.Events = f.receiver(m.Dir)
 	w, err := Open(where)
 	if err != nil {
-		return false, err
+		return err
 	}
-	m.workspace, w.project = w, func() (*project.Project, error) { return found.Project, nil }
-	if m.storeURL, err = w.BackendURL(); err != nil {
-		return false, err
+	m.workspace, w.project = w, func() (*project.Project, error) { return found, nil }
+	if m.storeURL, err = w.BackendURL(); err == nil {
+		err = f.unreachable[m.storeURL]
+	}
+	if err != nil {
+		return err
 	}
 	w.store = f.stores[m.storeURL]
 	opened, err := w.openStore(ctx)
 	if err != nil {
-		return false, err
+		f.unreachable[m.storeURL] = err
+		return err
 	}
 	f.stores[m.storeURL] = opened
 	files, stored, err := w.knownStacks(ctx)
-	return len(files)+len(stored) > 0, err
+	m.known = slices.Concat(files, stored)
+	return err
 }
 
 // pickStack opens the member's stack. Only in a fresh fleet, which has no stack at all, is one created.
-func (f *fleetRun) pickStack(ctx context.Context, m *member, fresh bool, secretsProvider string) {
+func (f *fleetRun) pickStack(ctx context.Context, m *fleetMember, fresh bool, secretsProvider string) {
 	w := m.workspace
-	files, stored, err := w.knownStacks(ctx)
-	if err == nil && m.Stack == "" {
+	var err error
+	if m.Stack == "" {
 		m.Stack, err = w.Selected()
 	}
-	known, wanted := slices.Concat(files, stored), cmp.Or(m.Stack, firstStack)
 	switch {
 	case err != nil:
-	case fresh && wanted == firstStack, slices.Contains(known, m.Stack), m.Stack == "" && len(known) > 0:
+	case fresh && cmp.Or(m.Stack, firstStack) == firstStack, slices.Contains(m.known, m.Stack), m.Stack == "" && len(m.known) > 0:
 		var opened *Stack
 		if opened, err = w.Stack(ctx, m.Stack, StackOptions{CreateFirst: fresh, SecretsProvider: secretsProvider}); err == nil {
 			m.stack, m.Stack = opened, opened.Name()
@@ -193,7 +199,7 @@ func (f *fleetRun) receiver(dir string) func(Event) {
 }
 
 // report says something about a member, or with nil about the fleet.
-func (f *fleetRun) report(m *member, d diag.Diagnostic) {
+func (f *fleetRun) report(m *fleetMember, d diag.Diagnostic) {
 	message, dir := event.Message{Time: time.Now(), Diagnostic: d}, ""
 	if m != nil {
 		message.Stack, dir = m.Stack, m.Dir
@@ -205,6 +211,6 @@ func (f *fleetRun) report(m *member, d diag.Diagnostic) {
 	})
 }
 
-func (f *fleetRun) inform(m *member, format string, args ...any) {
+func (f *fleetRun) inform(m *fleetMember, format string, args ...any) {
 	f.report(m, diag.Diagnostic{Severity: diag.Info, Message: fmt.Sprintf(format, args...)})
 }

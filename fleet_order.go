@@ -7,21 +7,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/fleet"
-	"github.com/corbel-iac/corbel/internal/program"
-	"github.com/corbel-iac/corbel/internal/program/yaml"
-	"github.com/corbel-iac/corbel/internal/secret"
-	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/store"
-	"github.com/corbel-iac/corbel/internal/urn"
 )
 
 // find is the member that a stack reference leads to from a project in a store, or nil. Of a
 // member that could not be opened little may be known, and it stands for whatever fits that.
-func (f *fleetRun) find(storeURL, from, reference string) (found *member) {
+func (f *fleetRun) find(storeURL, from, reference string) (found *fleetMember) {
 	parts := strings.Split(reference, "/")
 	if len(parts) == 3 {
 		from = parts[1]
@@ -38,7 +32,7 @@ func (f *fleetRun) find(storeURL, from, reference string) (found *member) {
 }
 
 // link notes that a member has these references, and returns the other members among them.
-func (f *fleetRun) link(m *member, references ...string) (others []int) {
+func (f *fleetRun) link(m *fleetMember, references ...string) (others []int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, reference := range references {
@@ -49,71 +43,10 @@ func (f *fleetRun) link(m *member, references ...string) (others []int) {
 	return others
 }
 
-func (m *member) referenced() []int {
+func (m *fleetMember) referenced() []int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Sorted(maps.Keys(m.reads))
-}
-
-// declaredReferences are those that the text of the stack's program shows.
-func (s *Stack) declaredReferences() []string {
-	settings, _ := s.given.Resolve(s.project, s.config, secret.Locked) // the run reports its problems
-	return yaml.StackReferences(s.project, program.Info{Organization: organization, Project: s.Project(), Stack: s.Name(), Config: settings})
-}
-
-// ties is what a stack's state says of its place among others.
-type ties struct {
-	references []string
-	objects    int
-	// err says that there may be more references.
-	err error
-}
-
-// ties needs the stack's key only for a reference whose name is a secret.
-func (s *Stack) ties(ctx context.Context) (found ties) {
-	isReference := func(record *state.Record) bool { return record.Type == urn.StackReferenceType }
-	current, err := s.load(ctx, false)
-	if err == nil && slices.ContainsFunc(current.Records(), func(record *state.Record) bool { return isReference(record) && record.ID.IsUnknown() }) {
-		current, err = s.load(ctx, true)
-	}
-	if err != nil {
-		return ties{err: err}
-	}
-	for _, record := range current.Records() {
-		if isReference(record) {
-			found.references = append(found.references, record.ID.Text())
-		}
-	}
-	found.objects = objectsIn(current)
-	return found
-}
-
-// objectsIn counts what a stack manages, or may.
-func objectsIn(current *state.State) int {
-	count := len(current.Pending())
-	for _, record := range current.Records() {
-		if record.HasObject() && !record.External {
-			count++
-		}
-	}
-	return count
-}
-
-// tiesOf reads several stacks at once, and passes over those that are nil.
-func tiesOf(ctx context.Context, stacks []*Stack) []ties {
-	all, slots := make([]ties, len(stacks)), make(chan struct{}, defaultFleetParallel)
-	var reading sync.WaitGroup
-	for i, s := range stacks {
-		if s != nil {
-			slots <- struct{}{}
-			reading.Go(func() {
-				defer func() { <-slots }()
-				all[i] = s.ties(ctx)
-			})
-		}
-	}
-	reading.Wait()
-	return all
 }
 
 func (f *fleetRun) stacks() (stacks []*Stack) {
@@ -148,11 +81,6 @@ func (f *fleetRun) orderDestroys(ctx context.Context, tasks []fleet.Task) {
 		for _, other := range f.link(m, recorded.references...) {
 			tasks[other].Needs = append(tasks[other].Needs, i)
 		}
-		if recorded.objects > 0 { // a destroy that stopped halfway may have dropped the record of a reference
-			for _, other := range f.link(m, m.stack.declaredReferences()...) {
-				tasks[other].Expects = append(tasks[other].Expects, i)
-			}
-		}
 	}
 	for _, url := range slices.Sorted(maps.Keys(f.stores)) {
 		f.heedOutsiders(ctx, url)
@@ -162,7 +90,7 @@ func (f *fleetRun) orderDestroys(ctx context.Context, tasks []fleet.Task) {
 // heedOutsiders blocks the members that the other stacks of a store reference. References stay
 // within a store, so this also finds those of a project whose file is broken.
 func (f *fleetRun) heedOutsiders(ctx context.Context, url string) {
-	at := slices.IndexFunc(f.members, func(m *member) bool { return m.storeURL == url && m.runs() })
+	at := slices.IndexFunc(f.members, func(m *fleetMember) bool { return m.storeURL == url && m.runs() })
 	if at < 0 {
 		return
 	}
@@ -172,7 +100,9 @@ func (f *fleetRun) heedOutsiders(ctx context.Context, url string) {
 	}
 	var outsiders []*Stack
 	for _, stored := range listed {
-		isMember := func(m *member) bool { return m.stack != nil && m.storeURL == url && m.stack.stored.ID == stored.ID }
+		isMember := func(m *fleetMember) bool {
+			return m.stack != nil && m.storeURL == url && m.stack.stored.ID == stored.ID
+		}
 		if gone := stored.MovedTo != nil && stored.MovedTo.Done; !gone && !slices.ContainsFunc(f.members, isMember) {
 			outsiders = append(outsiders, &Stack{workspace: f.members[at].workspace, store: f.stores[url], stored: stored})
 		}
@@ -180,7 +110,7 @@ func (f *fleetRun) heedOutsiders(ctx context.Context, url string) {
 	for i, recorded := range tiesOf(ctx, outsiders) {
 		s := outsiders[i]
 		name := s.Project() + "/" + s.Name()
-		mayBeOurs := func(m *member) bool {
+		mayBeOurs := func(m *fleetMember) bool {
 			return m.stack == nil && !m.leftOut && (m.workspace == nil || m.Project == s.Project())
 		}
 		switch {
@@ -206,7 +136,7 @@ func (f *fleetRun) blockStore(url, format string, args ...any) {
 	}
 }
 
-func (m *member) block(format string, args ...any) {
+func (m *fleetMember) block(format string, args ...any) {
 	if m.runs() {
 		m.skip(Blocked, fmt.Sprintf(format, args...))
 	}

@@ -20,10 +20,12 @@ import (
 const notStarted = "it was not started"
 
 // runs reports whether nothing so far keeps the member from the next round.
-func (m *member) runs() bool { return m.stack != nil && (m.Outcome == "" || m.Outcome == Succeeded) }
+func (m *fleetMember) runs() bool {
+	return m.stack != nil && (m.Outcome == "" || m.Outcome == Succeeded)
+}
 
 // skip ends a member that does not run, and forgets what an earlier preview expected of it.
-func (m *member) skip(outcome Outcome, reason string) {
+func (m *fleetMember) skip(outcome Outcome, reason string) {
 	m.Outcome, m.Reason, m.Summary, m.Duration = outcome, reason, nil, 0
 }
 
@@ -61,7 +63,7 @@ func (f *fleetRun) explain(blocked fleet.BlockedError) string {
 }
 
 // work runs one member, and reports whether those that wait for it may go on.
-func (f *fleetRun) work(ctx context.Context, m *member, preview bool, await fleet.Await) bool {
+func (f *fleetRun) work(ctx context.Context, m *fleetMember, preview bool, await fleet.Await) bool {
 	s, options, began := m.stack.clone(), f.Run, time.Now()
 	reader := &fleetReader{fleetRun: f, member: m, preview: preview, await: await}
 	if f.kind == event.KindUpdate {
@@ -114,7 +116,7 @@ func (f *fleetRun) work(ctx context.Context, m *member, preview bool, await flee
 func onlyChanges(err error) bool { return errors.Is(err, ErrChanges) && len(diag.From(err)) == 1 }
 
 // fail ends a member with an error, and reports the parts of that which its run has not.
-func (f *fleetRun) fail(m *member, err error) {
+func (f *fleetRun) fail(m *fleetMember, err error) {
 	m.Outcome, m.Err, m.Reason = Failed, err, ""
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		m.Outcome = Cancelled
@@ -154,7 +156,7 @@ func firstLine(err error) string {
 // fleetReader serves the stack references of one member's update.
 type fleetReader struct {
 	*fleetRun
-	member  *member
+	member  *fleetMember
 	preview bool
 	await   fleet.Await
 

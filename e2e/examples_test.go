@@ -22,10 +22,10 @@ func example(t *testing.T, name string, env ...string) *user {
 	t.Parallel()
 	u, source := newUser(t, env...), os.DirFS(filepath.Join("..", "examples", name))
 	err := fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
-		switch stackFile, _ := filepath.Match("Pulumi.*.yaml", path); {
-		case path == "out" || path == "target":
+		switch stackFile, _ := filepath.Match("Pulumi.*.yaml", filepath.Base(path)); {
+		case filepath.Base(path) == "out" || path == "target":
 			return fs.SkipDir
-		case err != nil || entry.IsDir() || stackFile || path == "corbel.lock":
+		case err != nil || entry.IsDir() || stackFile || filepath.Base(path) == "corbel.lock":
 			return err
 		}
 		content, err := fs.ReadFile(source, path)

@@ -25,6 +25,8 @@ type Found struct {
 	Project *project.Project
 	Name    string
 	Err     error
+	// HasStackFiles says that someone deploys it.
+	HasStackFiles bool
 }
 
 var (
@@ -55,7 +57,7 @@ func Discover(root string) (found []Found, warnings diag.List, err error) {
 	var clashes diag.List
 	folders := map[string]string{}
 	for _, f := range s.found {
-		if dir := filepath.Join(root, f.Dir); programs[dir] && !hasStackFiles(dir, f.Project) {
+		if programs[filepath.Join(root, f.Dir)] && !f.HasStackFiles {
 			continue
 		}
 		if found = append(found, f); f.Project == nil {
@@ -86,7 +88,8 @@ func (s *search) visit(relative string, inPackage bool) {
 	inPackage = inPackage || (relative != "." && project.ManifestIn(dir) != "")
 	if at := slices.IndexFunc(entries, isProjectFile); at >= 0 {
 		f := read(dir, entries[at].Name())
-		if f.Dir = filepath.ToSlash(relative); (!inPackage && !isTemplate(f)) || hasStackFiles(dir, f.Project) {
+		f.Dir, f.HasStackFiles = filepath.ToSlash(relative), hasStackFiles(dir, f.Project)
+		if f.HasStackFiles || (!inPackage && !isTemplate(f)) {
 			s.found = append(s.found, f)
 		}
 	}
@@ -131,7 +134,6 @@ func isTemplate(f Found) bool {
 	return f.Name == "${PROJECT}" || (f.Project != nil && f.Project.Document.Get("template") != nil)
 }
 
-// hasStackFiles tells a project that someone deploys from what only looks like one.
 func hasStackFiles(dir string, loaded *project.Project) bool {
 	if loaded == nil {
 		loaded = &project.Project{Dir: dir, File: filepath.Join(dir, "Pulumi.yaml")}
