@@ -1,6 +1,7 @@
 GOLANGCI_VERSION := v2.12.2
 GOLANGCI := bin/golangci-lint-$(GOLANGCI_VERSION)
 OXLINT_VERSION := 1.99.0
+TYPESCRIPT_VERSION := 5.9.3
 RUFF_VERSION := 0.17.8
 MYPY_VERSION := 2.5.0
 PYTHON_LINT := bin/ruff-$(RUFF_VERSION)-mypy-$(MYPY_VERSION)/bin
@@ -21,7 +22,8 @@ lint: $(GOLANGCI) $(PYTHON_LINT)/mypy
 	go mod tidy -diff
 	for script in internal/runtimes/nodejs/scripts/*.js; do node --check $$script || exit 1; done
 	npx --yes oxlint@$(OXLINT_VERSION) --deny-warnings -D suspicious -A no-underscore-dangle -A consistent-function-scoping \
-		internal/runtimes/nodejs/scripts internal/templates/files internal/codegen/typescript examples/*/*/index.ts
+		internal/runtimes/nodejs/scripts internal/templates/files internal/codegen/typescript examples/*/*/index.ts internal/server/console
+	npx --yes --package typescript@$(TYPESCRIPT_VERSION) tsc --project internal/server/console
 	$(PYTHON_LINT)/ruff check --no-cache .
 	$(PYTHON_LINT)/ruff format --no-cache --diff --exclude "*.md" .
 	$(PYTHON_LINT)/mypy --strict --cache-dir bin/mypy-cache internal/runtimes/python/launch.py
