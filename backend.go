@@ -13,6 +13,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/store"
 	"github.com/corbel-iac/corbel/internal/store/postgres"
+	"github.com/corbel-iac/corbel/internal/store/remote"
 	"github.com/corbel-iac/corbel/internal/store/s3"
 	"github.com/corbel-iac/corbel/internal/store/sqlite"
 	"github.com/corbel-iac/corbel/internal/store/storeurl"
@@ -23,11 +24,13 @@ var servers = map[string]func(ctx context.Context, url string, env []string) (st
 	"postgres":   postgres.Open,
 	"postgresql": postgres.Open,
 	"s3":         s3.Open,
+	"http":       remote.Open,
+	"https":      remote.Open,
 }
 
 var backendVariables = []string{"CORBEL_BACKEND_URL", "PULUMI_BACKEND_URL"}
 
-const namedByLogin = "`corbel login`"
+const namedByLogin, namedToLogin = "`corbel login`", "the URL"
 
 // backend is a store as someone named it.
 type backend struct {
@@ -74,6 +77,7 @@ func (w *Workspace) hideBackendPasswords() {
 	for _, variable := range backendVariables {
 		w.backendEnv[variable] = w.getenv(variable)
 	}
+	w.hideToken()
 	for i, pair := range w.options.Env {
 		if name, url, _ := strings.Cut(pair, "="); url != "" && slices.Contains(backendVariables, strings.ToUpper(name)) {
 			public, _ := storeurl.Public(url)
@@ -92,7 +96,7 @@ type address struct {
 // resolve refuses a store that Corbel cannot use, and never swaps it for the default: that would
 // start a second copy of every stack.
 func (w *Workspace) resolve(named backend) (address, error) {
-	const kinds = "Corbel has file://FOLDER, postgres://USER@HOST/DATABASE and s3://BUCKET/PREFIX. "
+	const kinds = "Corbel has file://FOLDER, postgres://USER@HOST/DATABASE, s3://BUCKET/PREFIX and its own service, https://HOST. "
 	scheme := storeurl.Scheme(named.url)
 	url, wellFormed := storeurl.Public(named.url)
 	switch open := servers[scheme]; {
@@ -103,8 +107,11 @@ func (w *Workspace) resolve(named backend) (address, error) {
 	case !wellFormed:
 		return address{}, diag.Errorf(named.pos, "%s is not a well-formed %s:// URL", named.namedBy, scheme).
 			WithHint("%sWithin a part, write @ / ? # & %% as %%40 %%2F %%3F %%23 %%26 %%25.", kinds)
+	case isPulumiCloud(url):
+		return address{}, diag.Errorf(named.pos, "%s names Pulumi Cloud, which Corbel cannot use", named.namedBy).WithHint("%s", kinds+adoptAdvice)
 	case open != nil:
-		return address{url, named.url, func(ctx context.Context) (store.Store, error) { return open(ctx, named.url, w.options.Env) }}, nil
+		private := w.withToken(named, url)
+		return address{url, private, func(ctx context.Context) (store.Store, error) { return open(ctx, private, w.options.Env) }}, nil
 	}
 	dir, err := w.localDir(named)
 	url = "file://" + filepath.ToSlash(dir)
@@ -189,7 +196,7 @@ func (w *Workspace) warnOfThrowawayStore() {
 // Login makes a store the user's default, once it has proved to work. With no URL, that is the
 // one in CORBEL_HOME. It returns the store's full URL, without any password.
 func (w *Workspace) Login(ctx context.Context, url string) (string, error) {
-	found, err := w.resolve(backend{url: cmp.Or(url, "file://"+string(w.home)), namedBy: "the URL", base: w.options.Dir})
+	found, err := w.resolve(backend{url: cmp.Or(url, "file://"+string(w.home)), namedBy: namedToLogin, base: w.options.Dir})
 	if err != nil {
 		return "", err
 	}
@@ -206,7 +213,7 @@ func (w *Workspace) Login(ctx context.Context, url string) (string, error) {
 	if err := errors.Join(w.Close(), w.home.Login().Set(url)); err != nil {
 		return "", fmt.Errorf("logging in: %w", err)
 	}
-	if named, err := w.backend(); err == nil && named.namedBy != "" && named.url != found.private {
+	if named, err := w.backend(); err == nil && named.namedBy != "" && named.url != found.private && named.url != found.url {
 		w.report(diag.Warningf(named.pos, "%s names a store too, and takes precedence here", named.namedBy))
 	}
 	return found.url, nil

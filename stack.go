@@ -51,6 +51,9 @@ func (s *Stack) clone() *Stack {
 // Name is the stack's name within its project.
 func (s *Stack) Name() string { return s.stored.Name }
 
+// ID is random, and stays through renames and moves. The service's routes name a stack by it.
+func (s *Stack) ID() string { return s.stored.ID }
+
 // Project is the name of the stack's project.
 func (s *Stack) Project() string { return s.stored.Project }
 

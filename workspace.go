@@ -92,6 +92,8 @@ type workspaceCore struct {
 
 	// backendEnv has the variables that name a store, as they were given.
 	backendEnv map[string]string
+	// token is the environment's, for the service.
+	token string
 
 	storeMu sync.Mutex
 	store   store.Store
@@ -175,6 +177,9 @@ func (w *Workspace) ProjectName() (string, error) {
 	}
 	return found.Name, nil
 }
+
+// Home is the folder that CORBEL_HOME or the options name, or else .corbel in the user's own.
+func (w *Workspace) Home() string { return string(w.home) }
 
 // optionalProject is nil outside a project.
 func (w *Workspace) optionalProject() (*project.Project, error) {

@@ -128,6 +128,11 @@ func (a *app) rootCommand() *cobra.Command {
 		{"Deploy:", []*cobra.Command{a.validateCommand(), a.testCommand(), a.previewCommand(), a.upCommand(), a.refreshCommand(), a.driftCommand(), a.migrateCommand(), a.rollbackCommand(), a.destroyCommand(), a.cancelCommand()}},
 		{"Set up:", []*cobra.Command{a.newCommand(), a.installCommand(), a.packageCommand(), a.configCommand(), a.stackCommand(), a.pluginCommand(), a.linkCommand()}},
 		{"Look after the state:", []*cobra.Command{a.stateCommand(), a.importCommand(), a.adoptCommand(), a.recoverCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand()}},
+		{"Work as a team:", []*cobra.Command{
+			a.serveCommand(),
+			a.tokenCommand(),
+			a.auditCommand(),
+		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
 		for _, cmd := range section.commands {

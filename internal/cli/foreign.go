@@ -30,7 +30,7 @@ const (
 func foreignTable() []foreign {
 	return []foreign{
 		// Corbel's own.
-		{names: "serve worker"},
+		{names: "worker"},
 
 		// Pulumi's commands.
 		{names: "env esc", instead: "Keep settings and secrets with `corbel config`."},

@@ -3,7 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/url"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +21,8 @@ func (a *app) loginCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use: "login URL", Short: "Pick the store that holds your stacks",
-		Example: `  corbel login file:///srv/corbel
+		Example: `  corbel login https://corbel.example.com
+  corbel login file:///srv/corbel
   corbel login postgres://ada@db.example.com/infra
   corbel login 's3://bucket/prefix?region=eu-west-1'
   corbel login --local`,
@@ -28,12 +32,15 @@ func (a *app) loginCommand() *cobra.Command {
 				return usagef("the store is named twice")
 			}
 			if url = cmp.Or(url, argument(args, 0)); url == "" && !local {
-				return usagef("the store is missing").withHint("Give a file://, postgres:// or s3:// URL, or --local. `corbel whoami -v` shows the store in use.")
+				return usagef("the store is missing").withHint("Give an https://, file://, postgres:// or s3:// URL, or --local. `corbel whoami -v` shows the store in use.")
 			}
 			return excludes(cmd, "local", "cloud-url")
 		},
 		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
 			full, err := w.Login(ctx, url)
+			if errors.Is(err, corbel.ErrNoToken) && a.interactive() {
+				full, err = a.loginWithTypedToken(ctx, w, url)
+			}
 			if err == nil {
 				a.say("Logged in to %s.", full)
 			}
@@ -44,6 +51,19 @@ func (a *app) loginCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&url, "cloud-url", "c", "", "")
 	cmd.Flags().Lookup("cloud-url").Hidden = true
 	return cmd
+}
+
+func (a *app) loginWithTypedToken(ctx context.Context, w *corbel.Workspace, address string) (string, error) {
+	token, err := a.askHidden(ctx, "Token: ")
+	if err != nil {
+		return "", err
+	}
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return "", err
+	}
+	parsed.User = url.User(strings.TrimSpace(token))
+	return w.Login(ctx, parsed.String())
 }
 
 func (a *app) logoutCommand() *cobra.Command {

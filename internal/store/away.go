@@ -37,6 +37,11 @@ func (s Stack) CheckPresent() error {
 
 // FindByID finds a stack that may have been renamed.
 func FindByID(ctx context.Context, in Store, id string) (Stack, error) {
+	if indexed, ok := in.(interface {
+		ByID(context.Context, string) (Stack, error)
+	}); ok {
+		return indexed.ByID(ctx, id)
+	}
 	stacks, err := in.List(ctx, "")
 	if err != nil {
 		return Stack{}, err

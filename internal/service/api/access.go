@@ -123,3 +123,6 @@ type AuditEntry struct {
 	Detail  string    `json:"detail,omitempty"`
 	Refused bool      `json:"refused,omitempty"`
 }
+
+// TokenPrefix starts every token, so that people and scanners can tell one.
+const TokenPrefix = "corbel_"

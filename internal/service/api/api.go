@@ -12,6 +12,9 @@ const Prefix = "/api/v1"
 // ConsoleHeader must come with a request that signs in by cookie. Another site cannot set it.
 const ConsoleHeader = "Corbel-Console"
 
+// ServiceHeader is on every answer, which tells the service from a proxy or another server.
+const ServiceHeader = "Corbel-Service"
+
 // The largest bodies, in bytes.
 const (
 	MaxBody   = 1 << 20

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Decode reads a request. A field that it does not know is refused, since it would be ignored.
@@ -23,6 +25,14 @@ func Decode(data []byte, into any) error {
 		return fmt.Errorf("the body is not the JSON that this route takes: %w", err)
 	case decoder.More():
 		return errors.New("the body goes on after its JSON")
+	}
+	return nil
+}
+
+// CheckText refuses a text of more than limit bytes, or with what no line of text has.
+func CheckText(what, text string, limit int) error {
+	if len(text) > limit || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+		return Errorf(BadRequest, "%s may have up to %d bytes of UTF-8, and no control characters", what, limit)
 	}
 	return nil
 }

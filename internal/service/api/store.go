@@ -15,6 +15,9 @@ import (
 // Holder describes the run that has a stack's lease.
 type Holder = store.Holder
 
+// StoreErrors has the errors of package store, by the codes that carry them.
+var StoreErrors = map[Code]error{NoStack: store.ErrNotFound, Exists: store.ErrExists, LeaseLost: store.ErrLeaseLost, CopiesStay: store.ErrCopiesStay}
+
 // NewLease asks for a stack's lease.
 type NewLease struct {
 	Holder     Holder `json:"holder"`
@@ -66,9 +69,12 @@ const (
 
 const frameHead = 13
 
+// MaxFrame bounds a frame's data, in bytes.
+const MaxFrame = math.MaxInt32
+
 // Write sends the frame.
 func (f Frame) Write(to io.Writer) error {
-	if len(f.Data) > math.MaxInt32 {
+	if len(f.Data) > MaxFrame {
 		return errors.New("an entry has over 2 GB")
 	}
 	head := binary.BigEndian.AppendUint64(append(make([]byte, 0, frameHead), f.Kind), f.Number)

@@ -84,20 +84,33 @@ type lease struct {
 }
 
 func (db *database) Acquire(ctx context.Context, id string, holder store.Holder, term time.Duration) (store.Lease, error) {
-	description, err := json.Marshal(holder)
-	if err != nil {
-		return nil, err
-	}
 	l := &lease{db: db, id: id, fence: randomNumber(), term: term}
 	l.endPulse = sync.OnceFunc(startPulse(ctx, l.fence))
-	if err := l.take(ctx, string(description)); err != nil {
+	if err := l.take(ctx, holder); err != nil {
 		l.endPulse()
 		return nil, err
 	}
 	return l, nil
 }
 
-func (l *lease) take(ctx context.Context, holder string) error {
+func (db *database) Lend(ctx context.Context, loan store.Loan, holder store.Holder) error {
+	return db.lent(loan).take(ctx, holder)
+}
+
+func (db *database) Lent(loan store.Loan) store.Lease { return db.lent(loan) }
+
+// lent uses the ticket as the fencing number. No pulse has that number, so the term decides alone.
+func (db *database) lent(loan store.Loan) *lease {
+	l := &lease{db: db, id: loan.Stack, fence: loan.Ticket, term: loan.Term, batches: loan.Commits, endPulse: func() {}}
+	l.renewed.Store(new(time.Now()))
+	return l
+}
+
+func (l *lease) take(ctx context.Context, holder store.Holder) error {
+	description, err := json.Marshal(holder)
+	if err != nil {
+		return err
+	}
 	for {
 		l.renewed.Store(new(time.Now()))
 		current, err := l.db.writer(ctx, l.id)
@@ -113,7 +126,7 @@ func (l *lease) take(ctx context.Context, holder string) error {
 		taken, err := l.db.exec(context.WithoutCancel(ctx), briefly(), `
 			UPDATE corbel.stacks SET fence = $2, holder = $3, expires = clock_timestamp() + $4::bigint * interval '1 microsecond', stop = false, commits = 0
 			WHERE id = $1 AND (fence IS NULL OR fence = $5 AND ($6 OR expires <= clock_timestamp()))`,
-			l.id, l.fence, holder, l.term.Microseconds(), current.fence, current.died)
+			l.id, l.fence, string(description), l.term.Microseconds(), current.fence, current.died)
 		if taken {
 			current.forget()
 		}

@@ -56,6 +56,15 @@ func Open(ctx context.Context, url string, env []string) (store.Store, error) {
 	return db, nil
 }
 
+// Beside gives the connection settings and the schema of the store at a URL, for what is kept next to it.
+func Beside(url string, env []string) (config *pgxpool.Config, schema string, err error) {
+	s, err := readSettings(url, env)
+	if err == nil {
+		config, err = s.poolConfig()
+	}
+	return config, s["schema"], err
+}
+
 // refusal keeps a diagnostic's hint.
 func refusal(name string, cause error) error {
 	if problem, ok := errors.AsType[diag.Diagnostic](cause); ok {

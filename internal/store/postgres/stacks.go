@@ -37,6 +37,11 @@ func (db *database) Find(ctx context.Context, project, name string) (store.Stack
 	return only(found, err, store.ErrNotFound)
 }
 
+func (db *database) ByID(ctx context.Context, id string) (store.Stack, error) {
+	found, err := collect(ctx, db, briefly(), scanStack, "SELECT description FROM corbel.stacks WHERE id = $1", id)
+	return only(found, err, store.ErrNotFound)
+}
+
 // only returns the row of a statement that has at most one.
 func only[T any](rows []T, err, absent error) (row T, _ error) {
 	switch {

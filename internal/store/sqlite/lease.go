@@ -29,10 +29,13 @@ func (s *Store) isAlive(id string, fence int64) bool {
 func (s *Store) writer(ctx context.Context, db querier, id string) (fence int64, holder *store.Holder, err error) {
 	var description []byte
 	var expires int64
-	if err := db.QueryRowContext(ctx, "SELECT fence, holder, expires FROM stacks WHERE id = ?", id).Scan(&fence, &description, &expires); err != nil {
+	var lent bool
+	err = db.QueryRowContext(ctx, `SELECT fence, holder, expires, EXISTS (SELECT 1 FROM loans WHERE stack = id AND loans.fence = stacks.fence)
+		FROM stacks WHERE id = ?`, id).Scan(&fence, &description, &expires, &lent)
+	if err != nil {
 		return 0, nil, orNotFound(err)
 	}
-	if description == nil || time.Now().UnixNano() >= expires || !s.isAlive(id, fence) {
+	if description == nil || time.Now().UnixNano() >= expires || (!lent && !s.isAlive(id, fence)) {
 		return fence, nil, nil
 	}
 	err = json.Unmarshal(description, &holder)
@@ -66,33 +69,24 @@ func (s *Store) Cancel(ctx context.Context, id string, force bool) (holder *stor
 type lease struct {
 	store *Store
 	id    string
-	fence int64
 	term  time.Duration
-	pulse *filelock.Lock
+	// A lease is either this process's, with a fence and a pulse, or lent, with a ticket.
+	fence   int64
+	pulse   *filelock.Lock
+	ticket  int64
+	commits int64
 }
+
+// isCurrent is the condition on a stack's row that a lease's id, fence and ticket hold it.
+const isCurrent = `id = ?1 AND holder IS NOT NULL AND fence = iif(?3, (SELECT fence FROM loans WHERE stack = ?1 AND ticket = ?3), ?2)`
 
 // Acquire implements store.Store.
 func (s *Store) Acquire(ctx context.Context, id string, holder store.Holder, term time.Duration) (store.Lease, error) {
-	description, err := json.Marshal(holder)
-	if err != nil {
-		return nil, err
-	}
 	l := &lease{store: s, id: id, term: term}
-	err = s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		fence, current, err := s.writer(ctx, tx, id)
-		if err != nil {
-			return err
+	err := s.write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+		if l.fence, err = s.grant(ctx, tx, id, holder, term); err == nil {
+			l.pulse, err = filelock.Acquire(ctx, s.pulsePath(id, l.fence))
 		}
-		if current != nil {
-			return &store.LockedError{Holder: *current}
-		}
-		_ = os.Remove(s.pulsePath(id, fence)) // left behind if its writer was killed
-		l.fence = fence + 1
-		if l.pulse, err = filelock.Acquire(ctx, s.pulsePath(id, l.fence)); err != nil {
-			return err
-		}
-		_, err = tx.ExecContext(ctx, "UPDATE stacks SET fence = ?, holder = ?, expires = ?, stop = 0 WHERE id = ?",
-			l.fence, string(description), time.Now().Add(term).UnixNano(), id)
 		return err
 	})
 	if err != nil {
@@ -100,6 +94,63 @@ func (s *Store) Acquire(ctx context.Context, id string, holder store.Holder, ter
 		return nil, err
 	}
 	return l, nil
+}
+
+// Lend implements store.Lender.
+func (s *Store) Lend(ctx context.Context, loan store.Loan, holder store.Holder) error {
+	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		var granted bool
+		err := tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM stacks WHERE "+isCurrent+")", loan.Stack, 0, loan.Ticket).Scan(&granted)
+		if granted || err != nil {
+			return err
+		}
+		fence, err := s.grant(ctx, tx, loan.Stack, holder, loan.Term)
+		if err == nil {
+			_, err = tx.ExecContext(ctx, "INSERT OR REPLACE INTO loans VALUES (?, ?, ?, 0)", loan.Stack, fence, loan.Ticket)
+		}
+		return err
+	})
+}
+
+// Lent implements store.Lender.
+func (s *Store) Lent(loan store.Loan) store.Lease {
+	return &lease{store: s, id: loan.Stack, term: loan.Term, ticket: loan.Ticket, commits: loan.Commits}
+}
+
+// grant gives holder the stack's next fencing number, unless it has a live writer.
+func (s *Store) grant(ctx context.Context, tx *sql.Tx, id string, holder store.Holder, term time.Duration) (int64, error) {
+	fence, current, err := s.writer(ctx, tx, id)
+	if err != nil {
+		return 0, err
+	}
+	if current != nil {
+		return 0, &store.LockedError{Holder: *current}
+	}
+	_ = os.Remove(s.pulsePath(id, fence)) // left behind if its writer was killed
+	description, err := json.Marshal(holder)
+	if err == nil {
+		_, err = tx.ExecContext(ctx, "UPDATE stacks SET fence = ?, holder = ?, expires = ?, stop = 0 WHERE id = ?",
+			fence+1, string(description), time.Now().Add(term).UnixNano(), id)
+	}
+	return fence + 1, err
+}
+
+// isRepeated counts a commit of a lent lease, and reports whether it has been applied before.
+func (l *lease) isRepeated(ctx context.Context, tx *sql.Tx) (bool, error) {
+	if l.ticket == 0 {
+		return false, nil
+	}
+	l.commits++
+	statement, err := l.store.statement(ctx, tx, "UPDATE loans SET commits = ?1 WHERE stack = ?2 AND commits < ?1")
+	if err != nil {
+		return false, err
+	}
+	result, err := statement.ExecContext(context.WithoutCancel(ctx), l.commits, l.id)
+	if err != nil {
+		return false, err
+	}
+	changed, err := result.RowsAffected()
+	return changed == 0, err
 }
 
 func (l *lease) endPulse() {
@@ -113,9 +164,9 @@ func (l *lease) fenced(ctx context.Context, change func(ctx context.Context, tx 
 	return l.store.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		var head store.Seq
 		var stop bool
-		query, err := l.store.statement(ctx, tx, "SELECT head, stop FROM stacks WHERE id = ? AND fence = ? AND holder IS NOT NULL")
+		query, err := l.store.statement(ctx, tx, "SELECT head, stop FROM stacks WHERE "+isCurrent)
 		if err == nil {
-			err = query.QueryRowContext(ctx, l.id, l.fence).Scan(&head, &stop)
+			err = query.QueryRowContext(ctx, l.id, l.fence, l.ticket).Scan(&head, &stop)
 		}
 		if errors.Is(err, sql.ErrNoRows) {
 			return store.ErrLeaseLost
@@ -128,6 +179,9 @@ func (l *lease) fenced(ctx context.Context, change func(ctx context.Context, tx 
 
 func (l *lease) Commit(ctx context.Context, batch store.Batch) error {
 	return l.fenced(ctx, func(ctx context.Context, tx *sql.Tx, head store.Seq, _ bool) (err error) {
+		if repeated, err := l.isRepeated(ctx, tx); repeated || err != nil {
+			return err
+		}
 		if head != batch.After && (len(batch.Entries) > 0 || batch.Checkpoint != nil) {
 			return fmt.Errorf("the journal ends at entry %d, not %d", head, batch.After)
 		}
@@ -193,7 +247,7 @@ func (l *lease) Remove(ctx context.Context) error {
 func (l *lease) Release(ctx context.Context) error {
 	defer l.endPulse()
 	return l.store.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, "UPDATE stacks SET holder = NULL WHERE id = ? AND fence = ?", l.id, l.fence)
+		_, err := tx.ExecContext(ctx, "UPDATE stacks SET holder = NULL WHERE "+isCurrent, l.id, l.fence, l.ticket)
 		return err
 	})
 }

@@ -45,12 +45,14 @@ CREATE TABLE updates (
 	PRIMARY KEY (stack, number));
 CREATE TABLE inbox (
 	id INTEGER PRIMARY KEY AUTOINCREMENT, stack TEXT NOT NULL REFERENCES stacks ON DELETE CASCADE, letter BLOB NOT NULL);
-` + basesTable
+` + laterTables
 
-// basesTable is added to a store that was made before histories could be pruned.
-const basesTable = `
+// laterTables are added to a store that lacks them.
+const laterTables = `
 CREATE TABLE IF NOT EXISTS bases (
 	stack TEXT PRIMARY KEY REFERENCES stacks ON DELETE CASCADE, seq INTEGER NOT NULL, entry BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS loans (
+	stack TEXT PRIMARY KEY REFERENCES stacks ON DELETE CASCADE, fence INTEGER NOT NULL, ticket INTEGER NOT NULL, commits INTEGER NOT NULL);
 `
 
 // Store implements store.Store.
@@ -125,7 +127,7 @@ func create(path string) error {
 func (s *Store) prepare(ctx context.Context) error {
 	version, err := formatOf(ctx, s.db)
 	if err == nil && version == formatVersion {
-		_, err = s.db.ExecContext(ctx, basesTable) // where it exists, this writes and locks nothing
+		_, err = s.db.ExecContext(ctx, laterTables) // where they exist, this writes and locks nothing
 	}
 	if err != nil || version == formatVersion {
 		return err

@@ -32,7 +32,15 @@ func saveStack(ctx context.Context, tx *sql.Tx, statement string, stack store.St
 
 // Find implements store.Store.
 func (s *Store) Find(ctx context.Context, project, name string) (store.Stack, error) {
-	found, err := s.stacks(ctx, "WHERE project = ? AND name = ?", project, name)
+	return only(s.stacks(ctx, "WHERE project = ? AND name = ?", project, name))
+}
+
+// ByID implements store.Lender.
+func (s *Store) ByID(ctx context.Context, id string) (store.Stack, error) {
+	return only(s.stacks(ctx, "WHERE id = ?", id))
+}
+
+func only(found []store.Stack, err error) (store.Stack, error) {
 	if err != nil {
 		return store.Stack{}, err
 	}

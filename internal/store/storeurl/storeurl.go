@@ -16,7 +16,7 @@ var (
 // harmless lists the options that hold no secret. Any other may.
 var harmless = strings.Fields(`host port dbname user schema passfile sslmode sslrootcert sslcert sslkey sslcertmode sslsni sslnegotiation
 	channel_binding require_auth min_protocol_version max_protocol_version connect_timeout target_session_attrs application_name pool_max_conns
-	endpoint region profile s3ForcePathStyle use_path_style disableSSL disable_https awssdk`)
+	endpoint region profile s3ForcePathStyle use_path_style disableSSL disable_https awssdk plaintext`)
 
 // Scheme is what comes before "://", or "" for a text that is no URL, and may be all password.
 func Scheme(address string) string {
