@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -67,7 +66,7 @@ func (o FleetOptions) check(kind event.Kind, where Options) error {
 	switch {
 	case where.Project != nil || where.Program != nil || where.Migrations != nil || run.Program != nil || run.Client != "":
 		return errors.New("the stacks of a fleet each have the project, the program and the migrations of their folder")
-	case !reflect.ValueOf(RunOptions{Targets: run.Targets, Excludes: run.Excludes, Replace: run.Replace}).IsZero():
+	case len(run.Targets)+len(run.Excludes)+len(run.Replace) > 0:
 		return errors.New("targets, exclusions and replacements are for one stack, not a fleet")
 	case run.Plan != nil || run.SavePlan != nil || run.Timings != nil:
 		return errors.New("plans and timings are for one stack, not a fleet")

@@ -95,11 +95,14 @@ func (f *fleetRun) reconfirmFor(m *fleetMember) reconfirmFunc {
 	}
 }
 
-// withoutGoodPreview passes on a run's events, less those of a preview that succeeds.
+// withoutGoodPreview passes on a run's events, less those of a preview that succeeds. Its
+// warnings stay, since real outputs may have brought new ones.
 func withoutGoodPreview(receive func(Event)) func(Event) {
 	var held []Event
 	return func(happened Event) {
-		if began, is := happened.(event.Began); held == nil && (!is || !began.Preview) {
+		began, _ := happened.(event.Began)
+		message, _ := happened.(event.Message)
+		if warns := message.Diagnostic.Severity == diag.Warning && !message.Diagnostic.Undecided; warns || (held == nil && !began.Preview) {
 			receive(happened)
 			return
 		}

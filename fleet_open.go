@@ -163,7 +163,12 @@ func (f *fleetRun) pickStack(ctx context.Context, m *fleetMember, fresh bool, se
 	case err != nil:
 	case fresh && cmp.Or(m.Stack, firstStack) == firstStack, slices.Contains(m.known, m.Stack), m.Stack == "" && len(m.known) > 0:
 		var opened *Stack
-		if opened, err = w.Stack(ctx, m.Stack, StackOptions{CreateFirst: fresh, SecretsProvider: secretsProvider}); err == nil {
+		opened, err = w.Stack(ctx, m.Stack, StackOptions{CreateFirst: fresh, SecretsProvider: secretsProvider})
+		if err == nil && !opened.config.Exists() {
+			// A lone run only warns of this, but there someone has chosen the folder.
+			err = diag.Errorf(opened.config.Pos(""), "the store has the stack '%s', but its config file is missing: this may not be the folder that made it", opened.Name()).
+				WithHint("Restore the file, give this project another name, or run it by itself.")
+		} else if err == nil {
 			m.stack, m.Stack = opened, opened.Name()
 		}
 	case m.Stack == "":

@@ -130,6 +130,7 @@ func TestS24ACanary(t *testing.T) {
 	each("up --yes --timings --replace echo", "drift --timings")
 	each("drift", "stack graph --show-providers", "stack graph graph.mmd --format mermaid")
 	r.search(r.run("drift", "--format", "markdown"), r.run("preview", "--format", "markdown", "--diff", "--replace", "echo"))
+	each("preview --all", "up --all --yes", "destroy --all --preview-only")
 	each("preview --replace echo --save-plan plan.json", "preview --plan plan.json")
 	r.visit(0, "config set --secret word", canary+"!")
 	r.visit(1, "up --yes --plan plan.json").says("not the planned one")

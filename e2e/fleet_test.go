@@ -120,7 +120,7 @@ func TestFleetOrderOnEachStore(t *testing.T) {
 			u.member("a", "~b")
 			u.member("b", "c")
 			u.member("c")
-			u.run("up", "--all", "--yes", "--secrets-provider", "keyfile").says("[a] Waiting for b/dev")
+			u.run("up", "--all", "--yes", "--secrets-provider", "keyfile", "--parallel-stacks", "1").says("[a] Waiting for b/dev")
 			u.logged("+c +b +a")
 			u.run("-C", "a", "stack", "output", "made").says("a b c")
 			u.run("destroy", "--all", "--yes")
@@ -221,6 +221,8 @@ func TestWhichStacksAFleetRuns(t *testing.T) {
 
 	u.write("b/Pulumi.prod.yaml", "config: {}")
 	u.all(1, "up --yes --stack prod", "a=ok b=failed").says("although it has this config file")
+	u.unlink("a/Pulumi.prod.yaml")
+	u.all(1, "destroy --yes --stack prod", "a=failed b=failed").says("may not be the folder that made it")
 	u.all(1, "up --yes --stack organization/a/prod", "").says("without its project")
 	u.write("copy/Pulumi.yaml", u.read("a/Pulumi.yaml"))
 	u.all(1, "destroy --yes", "").says("both hold a project named a")
