@@ -27,6 +27,9 @@ var stores = map[string]func(t *testing.T) (empty func(name string) []string){
 		server := testenv.StartPostgres(t, "fsync=off")
 		return func(name string) []string { return []string{"CORBEL_BACKEND_URL=" + server.URL() + "&schema=" + name} }
 	},
+	"service": func(t *testing.T) func(string) []string {
+		return func(string) []string { return serviceOn(t).Env() }
+	},
 	"s3": func(t *testing.T) func(string) []string {
 		server := testenv.SeaweedFS(t)
 		return func(name string) []string {

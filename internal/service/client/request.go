@@ -132,6 +132,7 @@ func (c *Client) try(ctx context.Context, request Request, body []byte, isFrames
 	defer response.Body.Close()
 	if response.Header.Get(api.ServiceHeader) == "" {
 		if status := response.StatusCode; status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout {
+			c.reached.Store(true)
 			return cutOff{fmt.Errorf("a proxy answered with the status %d", status)}
 		}
 		return c.stranger(fmt.Sprintf("the status %d", response.StatusCode))
