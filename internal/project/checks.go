@@ -17,32 +17,32 @@ type Check struct {
 }
 
 func (r *reader) checks(node *yamldoc.Node) (checks []Check) {
-	if !r.is(node, yamldoc.List, "checks") {
+	if !r.Is(node, yamldoc.List, "checks") {
 		return nil
 	}
 	for _, item := range node.Items {
 		if item.Kind != yamldoc.Map {
-			r.report(diag.Errorf(item.Pos, "a check must be a map with a name, and either run or wait"))
+			r.Report(diag.Errorf(item.Pos, "a check must be a map with a name, and either run or wait"))
 			continue
 		}
-		check := Check{Name: r.text(item.Get("name"), "a check's name"), Pos: item.Pos}
+		check := Check{Name: r.Text(item.Get("name"), "a check's name"), Pos: item.Pos}
 		if check.Name == "" {
-			r.report(diag.Errorf(item.Pos, "a check needs a name"))
+			r.Report(diag.Errorf(item.Pos, "a check needs a name"))
 		} else if slices.ContainsFunc(checks, func(other Check) bool { return other.Name == check.Name }) {
-			r.report(diag.Errorf(item.Pos, "two checks have the name %q", check.Name))
+			r.Report(diag.Errorf(item.Pos, "two checks have the name %q", check.Name))
 		}
 		var problems diag.List
 		switch wait := item.Get("wait"); {
 		case wait != nil:
-			r.isMapOf(item, "a check that waits", "name", "wait")
+			r.IsMapOf(item, "a check that waits", "name", "wait")
 			check.Wait, problems = probe.ParseWait(wait)
 		case item.Get("run") != nil:
 			check.Command, problems = probe.ParseCommand(item, "name")
 		default:
-			r.isMapOf(item, "a check", "name", "run", "wait", "dir", "env", "timeout")
-			r.report(diag.Errorf(item.Pos, "a check needs either run or wait"))
+			r.IsMapOf(item, "a check", "name", "run", "wait", "dir", "env", "timeout")
+			r.Report(diag.Errorf(item.Pos, "a check needs either run or wait"))
 		}
-		r.problems, checks = append(r.problems, problems...), append(checks, check)
+		r.Found, checks = append(r.Found, problems...), append(checks, check)
 	}
 	return checks
 }

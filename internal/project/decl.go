@@ -51,11 +51,11 @@ func (d ConfigDecl) FullKey(projectName string) string {
 func ParseConfigDecls(node *yamldoc.Node) ([]ConfigDecl, diag.List) {
 	var r reader
 	decls := r.configDecls(node, "")
-	return decls, r.problems
+	return decls, r.Found
 }
 
 func (r *reader) configDecls(node *yamldoc.Node, projectName string) []ConfigDecl {
-	if !r.is(node, yamldoc.Map, "config") {
+	if !r.Is(node, yamldoc.Map, "config") {
 		return nil
 	}
 	var decls []ConfigDecl
@@ -67,7 +67,7 @@ func (r *reader) configDecls(node *yamldoc.Node, projectName string) []ConfigDec
 			err = fmt.Errorf("config %q is already declared at %s", decl.Key, first)
 		}
 		if err != nil {
-			r.report(diag.Errorf(decl.Pos, "%v", err))
+			r.Report(diag.Errorf(decl.Pos, "%v", err))
 			continue
 		}
 		seen[key] = decl.Pos
@@ -78,38 +78,38 @@ func (r *reader) configDecls(node *yamldoc.Node, projectName string) []ConfigDec
 
 func (r *reader) configDecl(field yamldoc.Field) ConfigDecl {
 	decl := ConfigDecl{Name: field.Key, Key: field.Key, Pos: field.KeyPos, DefaultNode: field.Value}
-	before := len(r.problems)
+	before := len(r.Found)
 	if field.Value.Kind == yamldoc.Map {
 		r.configAttributes(&decl, field.Value)
 	}
 	if decl.DefaultNode.IsNull() {
 		decl.DefaultNode = nil
 	} else if coerced, err := decl.Coerce(decl.Type.Read(decl.DefaultNode)); err != nil {
-		r.report(diag.Errorf(decl.DefaultNode.Pos, "the default of config %q: %v", decl.Name, err))
+		r.Report(diag.Errorf(decl.DefaultNode.Pos, "the default of config %q: %v", decl.Name, err))
 	} else {
 		decl.Default = coerced
 	}
-	if len(r.problems) > before {
+	if len(r.Found) > before {
 		decl.Default = value.Unknown()
 	}
 	return decl
 }
 
 func (r *reader) configAttributes(decl *ConfigDecl, node *yamldoc.Node) {
-	before := len(r.problems)
-	r.isMapOf(node, fmt.Sprintf("the declaration of config %q", decl.Name), "type", "items", "default", "value", "secret", "description", "name")
-	for i := before; i < len(r.problems); i++ {
-		r.problems[i].Hint += " A value that is a map goes under `default` or `value`."
+	before := len(r.Found)
+	r.IsMapOf(node, fmt.Sprintf("the declaration of config %q", decl.Name), "type", "items", "default", "value", "secret", "description", "name")
+	for i := before; i < len(r.Found); i++ {
+		r.Found[i].Hint += " A value that is a map goes under `default` or `value`."
 	}
-	decl.Key = cmp.Or(r.text(node.Get("name"), "name"), decl.Key)
+	decl.Key = cmp.Or(r.Text(node.Get("name"), "name"), decl.Key)
 	decl.Type = r.configType(node)
-	decl.Description = r.text(node.Get("description"), "description")
-	decl.Secret = r.is(node.Get("secret"), yamldoc.Bool, "secret") && node.Get("secret").Value().Bool()
+	decl.Description = r.Text(node.Get("description"), "description")
+	decl.Secret = r.Is(node.Get("secret"), yamldoc.Bool, "secret") && node.Get("secret").Value().Bool()
 	decl.DefaultNode = node.Get("default")
 	if decl.DefaultNode.IsNull() {
 		decl.DefaultNode = node.Get("value")
 	} else if !node.Get("value").IsNull() {
-		r.report(diag.Errorf(decl.Pos, "config %q has both a default and a value", decl.Name).WithHint("Keep one; a stack's config overrides either."))
+		r.Report(diag.Errorf(decl.Pos, "config %q has both a default and a value", decl.Name).WithHint("Keep one; a stack's config overrides either."))
 	}
 }
 

@@ -59,8 +59,8 @@ func NewDeclaration(name, source string, parameters []string, from, dir string) 
 		return d, err
 	}
 	var r reader
-	if d.Package, err = r.readPackage(yamldoc.Field{Key: name, Value: node}); err == nil && len(r.problems) > 0 {
-		err = errors.New(r.problems[0].Message)
+	if d.Package, err = r.readPackage(yamldoc.Field{Key: name, Value: node}); err == nil && len(r.Found) > 0 {
+		err = errors.New(r.Found[0].Message)
 	}
 	if err != nil {
 		return d, fmt.Errorf("%s: %w", shown, err)

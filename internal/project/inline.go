@@ -30,18 +30,18 @@ func Inline(dir, name string, packages map[string]string, settings string) (*Pro
 			return nil, problems
 		}
 	}
-	l := loader{reader{problems}, &Project{Name: name, Dir: dir, ProgramDir: dir, File: inlineSettings, Inline: true}}
-	l.is(document, yamldoc.Map, "the settings")
+	l := loader{readerWith(problems), &Project{Name: name, Dir: dir, ProgramDir: dir, File: inlineSettings, Inline: true}}
+	l.Is(document, yamldoc.Map, "the settings")
 	l.Document = &yamldoc.Node{Kind: yamldoc.Map, Pos: diag.Pos{File: inlineSettings}}
 	for _, field := range document.Fields {
 		if slices.Contains(fileOnlyKeys, field.Key) || field.Key == "config" && field.Value.Kind == yamldoc.String {
-			l.report(diag.Errorf(field.KeyPos, "only a project file can set %q", field.Key))
+			l.Report(diag.Errorf(field.KeyPos, "only a project file can set %q", field.Key))
 		} else if field.Key != "packages" {
 			l.Document.Fields = append(l.Document.Fields, field)
 		}
 	}
 	declared := &yamldoc.Node{Kind: yamldoc.Map}
-	if written := document.Get("packages"); l.is(written, yamldoc.Map, "packages") {
+	if written := document.Get("packages"); l.Is(written, yamldoc.Map, "packages") {
 		declared.Fields = slices.Clone(written.Fields)
 	}
 	for _, key := range slices.Sorted(maps.Keys(packages)) {
@@ -50,6 +50,6 @@ func Inline(dir, name string, packages map[string]string, settings string) (*Pro
 	}
 	l.Document.Fields = append(l.Document.Fields, yamldoc.Field{Key: "packages", Value: declared})
 	l.readRest(l.Document)
-	l.Problems = l.problems
+	l.Problems = l.Found
 	return l.Project, l.Problems.Err()
 }

@@ -35,14 +35,14 @@ func load(file string) (*Project, error) {
 		return nil, append(problems, diag.Errorf(document.Pos, "a project file must be a map with a name and a runtime").
 			WithHint("Start it with the lines `name: my-project` and `runtime: yaml`."))
 	}
-	l := loader{reader{problems}, &Project{Dir: filepath.Dir(file), File: file, Document: document}}
+	l := loader{readerWith(problems), &Project{Dir: filepath.Dir(file), File: file, Document: document}}
 	l.readName(document.Get("name"))
 	l.readRuntime(document.Get("runtime"))
 	l.readMain(document.Get("main"))
 	if l.readRest(document); l.Name == "" || l.Runtime.Name == "" {
-		return nil, l.problems
+		return nil, l.Found
 	}
-	l.Problems = l.problems
+	l.Problems = l.Found
 	return l.Project, nil
 }
 
@@ -50,7 +50,7 @@ func load(file string) (*Project, error) {
 func (l *loader) readRest(document *yamldoc.Node) {
 	l.readConfig(document.Get("config"), document.Get("stackConfigDir"))
 	l.readSettings(document)
-	l.Description = l.text(document.Get("description"), "description")
+	l.Description = l.Text(document.Get("description"), "description")
 	l.Packages = l.packages(document.Get("packages"))
 	l.Plugins = l.plugins(document.Get("plugins"))
 	l.Calls = l.callPolicy(document)
@@ -60,14 +60,14 @@ func (l *loader) readRest(document *yamldoc.Node) {
 	for _, field := range document.Fields {
 		l.checkKey(field)
 	}
-	l.problems.Sort()
+	l.Found.Sort()
 }
 
 func (l *loader) readName(node *yamldoc.Node) {
 	if !node.IsScalar() {
-		l.report(diag.Errorf(l.posOf(node), "the project has no name").WithHint("Add a line such as `name: my-project`."))
+		l.Report(diag.Errorf(l.posOf(node), "the project has no name").WithHint("Add a line such as `name: my-project`."))
 	} else if err := ValidName(node.Text); err != nil {
-		l.report(diag.Errorf(node.Pos, "%v", err))
+		l.Report(diag.Errorf(node.Pos, "%v", err))
 	} else {
 		l.Name = node.Text
 	}
@@ -82,26 +82,26 @@ func (l *loader) posOf(node *yamldoc.Node) diag.Pos {
 
 func (l *loader) readRuntime(node *yamldoc.Node) {
 	name, options := node, node.Get("options")
-	if !node.IsScalar() && l.isMapOf(node, "runtime", "name", "options") {
+	if !node.IsScalar() && l.IsMapOf(node, "runtime", "name", "options") {
 		name = node.Get("name")
 	}
 	if !name.IsScalar() || name.Text == "" {
-		l.report(diag.Errorf(l.posOf(node), "the project names no runtime").WithHint("Add a line such as `runtime: yaml`."))
+		l.Report(diag.Errorf(l.posOf(node), "the project names no runtime").WithHint("Add a line such as `runtime: yaml`."))
 		return
 	}
 	l.Runtime = Runtime{Name: name.Text, Pos: name.Pos}
-	if !l.is(options, yamldoc.Map, "runtime.options") {
+	if !l.Is(options, yamldoc.Map, "runtime.options") {
 		return
 	}
 	l.Runtime.Options = options.Value()
 	if name.Text != "yaml" {
 		return
 	}
-	l.isMapOf(options, "the yaml runtime's options", "compiler")
+	l.IsMapOf(options, "the yaml runtime's options", "compiler")
 	if compiler := options.Get("compiler"); compiler != nil {
 		// Taken as absent, an empty compiler would make an empty program, which deletes everything.
 		if !compiler.IsScalar() || strings.TrimSpace(compiler.Text) == "" {
-			l.report(diag.Errorf(compiler.Pos, "compiler must be a command, written as one string").WithHint("For example: `compiler: cue export`."))
+			l.Report(diag.Errorf(compiler.Pos, "compiler must be a command, written as one string").WithHint("For example: `compiler: cue export`."))
 			return
 		}
 		l.Runtime.Compiler, l.Runtime.CompilerPos = compiler.Text, compiler.Pos
@@ -109,14 +109,14 @@ func (l *loader) readRuntime(node *yamldoc.Node) {
 }
 
 func (l *loader) readMain(node *yamldoc.Node) {
-	main := l.text(node, "main")
+	main := l.Text(node, "main")
 	l.ProgramDir = l.resolve(main)
 	if main == "" {
 		return
 	}
 	info, err := os.Stat(l.ProgramDir)
 	if err != nil {
-		l.report(diag.Errorf(node.Pos, "main names %q, which does not exist or cannot be read", main).
+		l.Report(diag.Errorf(node.Pos, "main names %q, which does not exist or cannot be read", main).
 			WithHint("The path is relative to the project file's folder."))
 		return
 	}
@@ -125,13 +125,13 @@ func (l *loader) readMain(node *yamldoc.Node) {
 	}
 	l.ProgramDir, l.EntryPoint = filepath.Dir(l.ProgramDir), filepath.Base(l.ProgramDir)
 	if l.Runtime.Name == "yaml" && l.EntryPoint != "Main.yaml" && l.EntryPoint != "Main.json" {
-		l.report(diag.Errorf(node.Pos, "main names the file %q, but the yaml runtime needs a folder", main).
+		l.Report(diag.Errorf(node.Pos, "main names the file %q, but the yaml runtime needs a folder", main).
 			WithHint("Name the program Main.yaml, and point main at its folder."))
 	}
 }
 
 func (l *loader) readConfig(config, stackDir *yamldoc.Node) {
-	l.stackDir = l.text(stackDir, "stackConfigDir")
+	l.stackDir = l.Text(stackDir, "stackConfigDir")
 	switch {
 	case config == nil || config.Kind != yamldoc.String:
 		l.Config = l.configDecls(config, l.Name)
@@ -139,31 +139,31 @@ func (l *loader) readConfig(config, stackDir *yamldoc.Node) {
 		// Pulumi's older spelling of stackConfigDir.
 		l.stackDir = config.Text
 	default:
-		l.report(diag.Errorf(config.Pos, "config and stackConfigDir both name the folder of the stack files").WithHint("Keep only stackConfigDir."))
+		l.Report(diag.Errorf(config.Pos, "config and stackConfigDir both name the folder of the stack files").WithHint("Keep only stackConfigDir."))
 	}
 }
 
 func (l *loader) readSettings(document *yamldoc.Node) {
-	if backend := document.Get("backend"); l.isMapOf(backend, "backend", "url") {
-		l.BackendURL = l.text(backend.Get("url"), "backend.url")
+	if backend := document.Get("backend"); l.IsMapOf(backend, "backend", "url") {
+		l.BackendURL = l.Text(backend.Get("url"), "backend.url")
 	}
-	if options := document.Get("options"); l.isMapOf(options, "options", "refresh", "rollbackOnFailure") {
+	if options := document.Get("options"); l.IsMapOf(options, "options", "refresh", "rollbackOnFailure") {
 		if rollback := options.Get("rollbackOnFailure"); !rollback.IsNull() && rollback.Kind != yamldoc.Bool {
-			l.report(diag.Errorf(rollback.Pos, "options.rollbackOnFailure must be true or false"))
+			l.Report(diag.Errorf(rollback.Pos, "options.rollbackOnFailure must be true or false"))
 		} else {
 			l.RollbackOnFailure = rollback.Value().Bool()
 		}
 		refresh := options.Get("refresh")
 		if l.RefreshAlways = refresh.IsScalar() && refresh.Text == "always"; !l.RefreshAlways && !refresh.IsNull() {
-			l.report(diag.Errorf(refresh.Pos, `options.refresh can only be "always"`).WithHint("Remove it to refresh only when asked."))
+			l.Report(diag.Errorf(refresh.Pos, `options.refresh can only be "always"`).WithHint("Remove it to refresh only when asked."))
 		}
 	}
 	l.checkRequiredVersion(document.Get("requiredPulumiVersion"))
 }
 
 func (l *loader) checkRequiredVersion(required *yamldoc.Node) {
-	if err := CheckPulumiVersion(l.text(required, "requiredPulumiVersion")); err != nil {
-		l.report(diag.Errorf(required.Pos, "requiredPulumiVersion: %v", err))
+	if err := CheckPulumiVersion(l.Text(required, "requiredPulumiVersion")); err != nil {
+		l.Report(diag.Errorf(required.Pos, "requiredPulumiVersion: %v", err))
 	}
 }
 
@@ -172,14 +172,14 @@ func (l *loader) checkKey(field yamldoc.Field) {
 	switch nearest := diag.Nearest(field.Key, knownKeys); {
 	case strings.HasPrefix(field.Key, "x-"), strings.HasPrefix(field.Key, "."):
 	case IsStrayResource(field, known) && (known || nearest != "resources"):
-		l.report(StrayResourceError(field))
+		l.Report(StrayResourceError(field))
 	case known:
 	// Misspelled resources would all be deleted, so no anchor excuses them.
 	case holdsOnlyAnchors(field.Value) && nearest != "resources":
 	case nearest != "":
-		l.report(diag.Errorf(field.KeyPos, "unknown key %q", field.Key).WithHint("Did you mean %q? A key of your own can start with x-.", nearest))
+		l.Report(diag.Errorf(field.KeyPos, "unknown key %q", field.Key).WithHint("Did you mean %q? A key of your own can start with x-.", nearest))
 	default:
-		l.report(diag.Warningf(field.KeyPos, "unknown key %q has no effect", field.Key).WithHint("Start it with x- to mark it as your own."))
+		l.Report(diag.Warningf(field.KeyPos, "unknown key %q has no effect", field.Key).WithHint("Start it with x- to mark it as your own."))
 	}
 }
 

@@ -58,7 +58,7 @@ func isPath(address string) bool {
 
 func (r *reader) packages(node *yamldoc.Node) map[string]Package {
 	packages := map[string]Package{}
-	if !r.is(node, yamldoc.Map, "packages") {
+	if !r.Is(node, yamldoc.Map, "packages") {
 		return packages
 	}
 	for _, field := range node.Fields {
@@ -67,7 +67,7 @@ func (r *reader) packages(node *yamldoc.Node) map[string]Package {
 			err = fmt.Errorf("the name %q is already declared at %s", pkg.Name, first.Pos)
 		}
 		if err != nil {
-			r.report(diag.Errorf(field.KeyPos, "package %q: %v", field.Key, err))
+			r.Report(diag.Errorf(field.KeyPos, "package %q: %v", field.Key, err))
 			continue
 		}
 		packages[pkg.Name] = pkg
@@ -79,7 +79,7 @@ func (r *reader) readPackage(field yamldoc.Field) (Package, error) {
 	pkg := Package{Name: field.Key, Pos: field.KeyPos}
 	spec, source := field.Value, field.Value
 	if spec.Kind == yamldoc.Map {
-		r.isMapOf(spec, "a package", "source", "version", "parameters", "checksums", "pluginDownloadURL", "extensions", "overlay")
+		r.IsMapOf(spec, "a package", "source", "version", "parameters", "checksums", "pluginDownloadURL", "extensions", "overlay")
 		source = spec.Get("source")
 	}
 	if !source.IsScalar() {
@@ -88,7 +88,7 @@ func (r *reader) readPackage(field yamldoc.Field) (Package, error) {
 	if err := pkg.setSource(source.Text); err != nil {
 		return pkg, err
 	}
-	if version := r.text(spec.Get("version"), "version"); version != "" {
+	if version := r.Text(spec.Get("version"), "version"); version != "" {
 		if pkg.Version != "" {
 			return pkg, errors.New("it has a version both in source and in version; keep one")
 		}
@@ -108,41 +108,41 @@ func (r *reader) readPackage(field yamldoc.Field) (Package, error) {
 	case pkg.Scheme == SchemePulumi:
 		unsupported = unsupported[:1]
 		pkg.Parameters = r.texts(spec.Get("parameters"), "parameters")
-		pkg.DownloadURL, pkg.Checksums = r.text(spec.Get("pluginDownloadURL"), "pluginDownloadURL"), r.checksums(spec.Get("checksums"))
+		pkg.DownloadURL, pkg.Checksums = r.Text(spec.Get("pluginDownloadURL"), "pluginDownloadURL"), r.checksums(spec.Get("checksums"))
 	}
 	if pkg.Scheme == SchemeOpenAPI {
-		pkg.Overlay = r.text(spec.Get("overlay"), "overlay")
+		pkg.Overlay = r.Text(spec.Get("overlay"), "overlay")
 	} else {
 		unsupported = append(unsupported, "overlay")
 	}
 	for _, option := range spec.Fields {
 		if slices.Contains(unsupported, option.Key) && !option.Value.IsNull() {
-			r.report(diag.Errorf(option.KeyPos, "package %q: `%s` is not supported for this source", field.Key, option.Key))
+			r.Report(diag.Errorf(option.KeyPos, "package %q: `%s` is not supported for this source", field.Key, option.Key))
 		}
 	}
 	return pkg, pkg.check()
 }
 
 func (r *reader) texts(node *yamldoc.Node, what string) []string {
-	if !r.is(node, yamldoc.List, what) {
+	if !r.Is(node, yamldoc.List, what) {
 		return nil
 	}
 	texts := make([]string, len(node.Items))
 	for i, item := range node.Items {
-		texts[i] = r.text(item, "each of "+what)
+		texts[i] = r.Text(item, "each of "+what)
 	}
 	return texts
 }
 
 func (r *reader) checksums(node *yamldoc.Node) string {
-	if !r.is(node, yamldoc.Map, "checksums") {
+	if !r.Is(node, yamldoc.Map, "checksums") {
 		return ""
 	}
 	var entries []string
 	for _, field := range node.Fields {
 		sum := checksumOf(field.Value)
 		if len(sum) != sha256.Size {
-			r.report(diag.Errorf(field.KeyPos, "the checksum for %q is not a SHA-256 in hexadecimal, in base64 or as a list of bytes", field.Key))
+			r.Report(diag.Errorf(field.KeyPos, "the checksum for %q is not a SHA-256 in hexadecimal, in base64 or as a list of bytes", field.Key))
 		}
 		entries = append(entries, field.Key+"="+hex.EncodeToString(sum))
 	}

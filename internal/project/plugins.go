@@ -20,30 +20,30 @@ type LocalPlugin struct {
 }
 
 func (r *reader) plugins(node *yamldoc.Node) (plugins []LocalPlugin) {
-	if !r.isMapOf(node, "plugins", "providers", "languages", "analyzers") {
+	if !r.IsMapOf(node, "plugins", "providers", "languages", "analyzers") {
 		return nil
 	}
 	for _, kind := range []string{"languages", "analyzers"} {
-		if list := node.Get(kind); r.is(list, yamldoc.List, "plugins."+kind) && len(list.Items) > 0 {
-			r.report(diag.Errorf(list.Pos, "`plugins.%s` is not supported: Corbel runs only provider plugins", kind).WithHint("Remove it."))
+		if list := node.Get(kind); r.Is(list, yamldoc.List, "plugins."+kind) && len(list.Items) > 0 {
+			r.Report(diag.Errorf(list.Pos, "`plugins.%s` is not supported: Corbel runs only provider plugins", kind).WithHint("Remove it."))
 		}
 	}
-	if !r.is(node.Get("providers"), yamldoc.List, "plugins.providers") {
+	if !r.Is(node.Get("providers"), yamldoc.List, "plugins.providers") {
 		return nil
 	}
 	for _, item := range node.Get("providers").Items {
-		if !r.isMapOf(item, "each of plugins.providers", "name", "version", "path") {
+		if !r.IsMapOf(item, "each of plugins.providers", "name", "version", "path") {
 			continue
 		}
 		plugin := LocalPlugin{
-			Name: r.text(item.Get("name"), "name"), Version: strings.TrimPrefix(r.text(item.Get("version"), "version"), "v"),
-			Path: r.text(item.Get("path"), "path"), Pos: item.Pos,
+			Name: r.Text(item.Get("name"), "name"), Version: strings.TrimPrefix(r.Text(item.Get("version"), "version"), "v"),
+			Path: r.Text(item.Get("path"), "path"), Pos: item.Pos,
 		}
 		switch {
 		case plugin.Name == "" || plugin.Path == "":
-			r.report(diag.Errorf(item.Pos, "each of plugins.providers needs a name and a path"))
+			r.Report(diag.Errorf(item.Pos, "each of plugins.providers needs a name and a path"))
 		case slices.ContainsFunc(plugins, func(other LocalPlugin) bool { return other.Name == plugin.Name && other.Version == plugin.Version }):
-			r.report(diag.Errorf(item.Pos, "the plugin %q is listed twice with the same version", plugin.Name))
+			r.Report(diag.Errorf(item.Pos, "the plugin %q is listed twice with the same version", plugin.Name))
 		default:
 			plugins = append(plugins, plugin)
 		}
@@ -75,11 +75,11 @@ func ReadManifest(file string) (*Manifest, error) {
 	if document == nil {
 		return nil, problems
 	}
-	l := loader{reader{problems}, &Project{Document: document}}
+	l := loader{readerWith(problems), &Project{Document: document}}
 	l.readRuntime(document.Get("runtime"))
 	l.checkRequiredVersion(document.Get("requiredPulumiVersion"))
 	manifest := &Manifest{Dir: filepath.Dir(file), Runtime: l.Runtime, Packages: l.packages(document.Get("packages"))}
-	if err := l.problems.Err(); err != nil {
+	if err := l.Found.Err(); err != nil {
 		return nil, err
 	}
 	return manifest, nil

@@ -47,18 +47,18 @@ func (t *ConfigType) String() string {
 func (r *reader) configType(node *yamldoc.Node) *ConfigType {
 	var declared *ConfigType
 	if name := node.Get("type"); name != nil && name.Kind == yamldoc.Map {
-		r.isMapOf(name, "a type", "type", "items")
+		r.IsMapOf(name, "a type", "type", "items")
 		declared = r.configType(name)
-	} else if text := r.text(name, "type"); text != "" {
+	} else if text := r.Text(name, "type"); text != "" {
 		if declared = namedType(strings.ToLower(text), 0); declared == nil {
-			r.report(diag.Errorf(name.Pos, "unknown config type %q", text).
+			r.Report(diag.Errorf(name.Pos, "unknown config type %q", text).
 				WithHint("The types are string, integer, number, boolean, object, array and List<TYPE>."))
 			return nil
 		}
 	}
-	if items := node.Get("items"); r.isMapOf(items, "items", "type", "items") {
+	if items := node.Get("items"); r.IsMapOf(items, "items", "type", "items") {
 		if declared == nil || declared.Kind != value.KindList || declared.Items != nil {
-			r.report(diag.Errorf(items.Pos, "items goes only with `type: array`"))
+			r.Report(diag.Errorf(items.Pos, "items goes only with `type: array`"))
 			return declared
 		}
 		declared.Items = r.configType(items)

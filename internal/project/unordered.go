@@ -19,25 +19,25 @@ type Unordered struct {
 
 func (r *reader) unordered(node *yamldoc.Node) (declared []Unordered) {
 	const example = `For example: unordered: {"aws:ec2:SecurityGroup": [ingress, "ingress[*].cidrBlocks"]}`
-	if !r.is(node, yamldoc.Map, "unordered") {
+	if !r.Is(node, yamldoc.Map, "unordered") {
 		return nil
 	}
 	for _, field := range node.Fields {
 		if !strings.ContainsAny(field.Key, ":*") {
-			r.report(diag.Errorf(field.KeyPos, "unordered: %q is not a resource type", field.Key).WithHint(example))
+			r.Report(diag.Errorf(field.KeyPos, "unordered: %q is not a resource type", field.Key).WithHint(example))
 		}
 		if field.Value.Kind != yamldoc.List {
-			r.report(diag.Errorf(field.Value.Pos, "unordered: %s needs a list of property paths", field.Key).WithHint(example))
+			r.Report(diag.Errorf(field.Value.Pos, "unordered: %s needs a list of property paths", field.Key).WithHint(example))
 		}
 		for _, item := range field.Value.Items {
 			path, err := value.ParsePath(item.Text)
 			switch {
 			case item.Kind != yamldoc.String:
-				r.report(diag.Errorf(item.Pos, "unordered: a property path must be a string, not a %s", item.Kind).WithHint(example))
+				r.Report(diag.Errorf(item.Pos, "unordered: a property path must be a string, not a %s", item.Kind).WithHint(example))
 			case err != nil:
-				r.report(diag.Errorf(item.Pos, "unordered: %v", err))
+				r.Report(diag.Errorf(item.Pos, "unordered: %v", err))
 			case slices.ContainsFunc(path, func(step value.Step) bool { return step.Kind == value.StepIndex }):
-				r.report(diag.Errorf(item.Pos, "unordered: %s picks an element by its position", path).WithHint("Write [*] for every element."))
+				r.Report(diag.Errorf(item.Pos, "unordered: %s picks an element by its position", path).WithHint("Write [*] for every element."))
 			default:
 				declared = append(declared, Unordered{Type: field.Key, Path: path, Pos: item.Pos})
 			}
