@@ -213,6 +213,8 @@ type MigrationStatus struct {
 	Empty, NeedsBaseline bool
 	// Problems keep migrations and updates from running.
 	Problems []Problem
+	// Blocked is the error with which an update would stop because of them, or nil.
+	Blocked error
 }
 
 // Migration is one of a project's migrations.
@@ -242,7 +244,7 @@ func (s *Stack) Migrations(ctx context.Context) (*MigrationStatus, error) {
 		return nil, err
 	}
 	holder, err := s.store.Holder(ctx, s.stored.ID)
-	status := &MigrationStatus{Empty: at.empty, NeedsBaseline: at.needsBaseline() != nil, Problems: at.problems}
+	status := &MigrationStatus{Empty: at.empty, NeedsBaseline: at.needsBaseline() != nil, Problems: at.problems, Blocked: at.blocksUpdate()}
 	for _, m := range at.all {
 		entry := at.ledger.Find(m)
 		described := Migration{Number: m.Number, Name: m.Name, Description: m.Description, Status: string(entry.Status), Time: entry.Time, Done: len(entry.Done)}

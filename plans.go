@@ -107,7 +107,7 @@ func (s *Stack) preview(ctx context.Context, running *engine.Engine, current *st
 	}
 	content, err := plan.Describe(plan.Basis{Seed: running.Seed, Config: running.Config, Sources: sources, State: current}, outcome.Summary, running.Secrets.Mark)
 	if err == nil && saved != nil {
-		err = stalePlan(running, plan.Differences(saved.Content, content))
+		err = stalePlan(running, options.resumed.differences(ctx, running, saved.Content, content, outcome))
 	}
 	if err != nil || options.SavePlan == nil {
 		return outcome, err

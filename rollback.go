@@ -86,7 +86,7 @@ func (s *Stack) renamesIn(entry state.Entry, before *state.State) map[urn.URN]ur
 // undo rolls back the update that has just failed, as far as that can be done.
 func (s *Stack) undo(ctx context.Context, failed *engine.Engine, outcome engine.Outcome, writer *journal.Writer, current *state.State, options RunOptions) (err error) {
 	switch {
-	case !outcome.Writes:
+	case !outcome.Writes && options.resumed == nil:
 		return nil
 	case outcome.Summary.Outcome == event.Cancelled || writer.Check() != nil:
 		return errors.New("an update that is stopped is not rolled back; `corbel rollback` does that")
@@ -111,7 +111,11 @@ func (s *Stack) undo(ctx context.Context, failed *engine.Engine, outcome engine.
 	defer func() { err = errors.Join(err, running.Close()) }()
 	latest := writer.Latest()
 	update := s.describeUpdate(string(event.KindRollback), fmt.Sprintf("update %d failed", latest.Number))
-	if err := s.aimAt(ctx, running, current, journal.Target{Number: latest.Number - 1, Last: latest.FirstChange(), Undo: true}, nil, &update); err != nil {
+	first := latest
+	if options.resumed != nil {
+		first = options.resumed.first
+	}
+	if err := s.aimAt(ctx, running, current, journal.Target{Number: first.Number - 1, Last: first.FirstChange(), Undo: true}, nil, &update); err != nil {
 		return fmt.Errorf("the update cannot be rolled back: %w", err)
 	}
 	preview, left := previewWhatCanBeUndone(ctx, running, current)

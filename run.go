@@ -174,9 +174,17 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		}()
 	}
 	writer, current := held.writer, held.current
+	if options.Resume {
+		if finished, err := s.resume(ctx, running, current, &options); finished != nil || err != nil {
+			return finished, err
+		}
+	}
 	update, err := s.begin(ctx, running, kind, current, options)
 	if err != nil {
 		return nil, err
+	}
+	if saved != nil {
+		update.Environment[planKey] = options.Plan.digest()
 	}
 	if summary, err = s.change(ctx, running, writer, current, saved, update, options); err != nil {
 		return summary, err

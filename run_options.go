@@ -61,6 +61,9 @@ type RunOptions struct {
 	// Plan binds an update: it does what the plan shows, or nothing. With SkipPreview, the
 	// preview that checks this shows only its problems.
 	Plan *Plan
+	// Resume lets an update finish a Plan whose earlier run was interrupted, if no other update has
+	// come since. It does nothing if that run succeeded.
+	Resume bool
 	// Message is kept in the history.
 	Message string
 	// Environment is kept there too, beside the user and the host.
@@ -77,6 +80,8 @@ type RunOptions struct {
 	conclude func(*engine.Engine, *state.State, engine.Outcome) error
 	// outputsOf, if set, takes the place of the store for stack references.
 	outputsOf func(ctx context.Context, stack string) (outputs Value, locked, err error)
+	// resumed is set once Resume has found an unfinished run.
+	resumed *resumption
 	// importing is set for an import.
 	importing *importJob
 	// step, if set, makes the run part of a migration, which holds the lease.
@@ -93,6 +98,8 @@ func (o RunOptions) check(kind event.Kind) error {
 		return fmt.Errorf("a %s replaces nothing", kind)
 	case (o.Plan != nil || o.SavePlan != nil) && kind != event.KindUpdate:
 		return fmt.Errorf("a %s has no plan file", kind)
+	case o.Resume && (o.Plan == nil || o.PreviewOnly):
+		return errors.New("only an update that has a plan can be resumed")
 	case o.SavePlan != nil && !o.PreviewOnly:
 		return errors.New("only a preview can save a plan")
 	case o.To != nil && kind != event.KindRollback, o.RollbackOnFailure != nil && kind != event.KindUpdate:

@@ -72,7 +72,7 @@ func (r *run) finish(step *event.Step) {
 func (r *run) summarize() *event.Summary {
 	summary := &event.Summary{
 		Kind: r.shownKind(), Preview: r.preview, Outcome: event.Succeeded, Refreshed: r.Refresh, Changes: map[event.Op]int{},
-		PriorOutputs: r.priorOutputs, Outputs: r.state.Outputs(),
+		PriorOutputs: r.priorOutputs, Outputs: r.state.Outputs(), Writes: r.writes,
 	}
 	var refreshes, declared, removed []*event.Step
 	for _, step := range r.log.steps {

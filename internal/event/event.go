@@ -173,6 +173,8 @@ type Summary struct {
 	Refreshed bool
 	// Unsaved says that the store stopped taking entries, so that some steps may not be recorded.
 	Unsaved bool
+	// Writes says whether the pass changed, or would change, anything in the state, be it only an option or an output.
+	Writes bool
 	// Steps are those that succeeded, in an order that does not depend on timing: refreshes,
 	// then declared resources with dependencies first, then deletes with dependents first.
 	Steps []*Step

@@ -19,6 +19,18 @@ import (
 
 const letterVersion = 1
 
+const lateMessage = "record the results of an earlier run"
+
+// RecordsLateResults reports whether an update only took in what an earlier writer could not journal.
+func (u Update) RecordsLateResults() bool { return u.Kind == "recover" && u.Message == lateMessage }
+
+const rescuePrefix = "corbel-results-"
+
+// IsRescueFile reports whether a writer that has no store would leave results in a file of this name.
+func IsRescueFile(name string) bool {
+	return strings.HasPrefix(name, rescuePrefix) && strings.HasSuffix(name, ".json")
+}
+
 // lateResult is the outcome of an operation that its writer could not journal.
 type lateResult struct {
 	action state.Action
@@ -78,7 +90,7 @@ func (w *Writer) send(ctx context.Context, results []sentResult, sent []lateResu
 		w.Report(diag.Warningf(diag.Pos{}, "the stack's inbox holds the outcome of %s; the next update records it", diag.Count(len(sent), "operation")))
 		return nil
 	}
-	name := fmt.Sprintf("corbel-results-%s-%s-%s.json", w.Stack.Name, time.Now().UTC().Format("20060102T150405"), strings.ToLower(rand.Text()[:8]))
+	name := fmt.Sprintf(rescuePrefix+"%s-%s-%s.json", w.Stack.Name, time.Now().UTC().Format("20060102T150405"), strings.ToLower(rand.Text()[:8]))
 	for _, dir := range w.RescueDirs {
 		path := filepath.Join(dir, name)
 		if err = errors.Join(os.MkdirAll(dir, 0o700), atomicfile.Write(path, data, 0o600)); err == nil {
@@ -131,7 +143,7 @@ func (w *Writer) takeIn(ctx context.Context, data []byte, handled []int64, curre
 	if err != nil {
 		return 0, err
 	}
-	edit := Edit{Update: Update{Kind: "recover", Message: "record the results of an earlier run"}, handled: handled}
+	edit := Edit{Update: Update{Kind: "recover", Message: lateMessage}, handled: handled}
 	trial := current.Clone()
 	var refused []sentResult
 	var problems []error

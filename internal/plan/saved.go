@@ -89,6 +89,8 @@ func nameOfStep(step *event.Step) string {
 	return string(step.URN)
 }
 
+func urnOfStep(name string) urn.URN { return urn.URN(name[max(0, strings.Index(name, "urn:")):]) }
+
 func describeStep(step *event.Step, mark func(value.Value) value.Value) value.Value {
 	parts := map[string]value.Value{"op": value.String(string(step.Op))}
 	for name, on := range map[string]bool{"deleteFirst": step.DeleteFirst, "retained": step.Retained, "uncertain": step.Uncertain} {
@@ -163,15 +165,20 @@ func fate(found mismatch) string {
 	return "has changed"
 }
 
-func outcomeDifferences(saved, now value.Value) (problems diag.List) {
+func providerDifferences(saved, now value.Value) (problems diag.List) {
 	for _, found := range mismatches(saved.Get("providers"), now.Get("providers")) {
 		if !found.planned.IsNull() && !found.now.IsNull() {
 			problems = append(problems, diag.Errorf(diag.Pos{}, "the %s provider %s", urn.Package(urn.URN(found.path[0].Key).Type()), found.phrase()))
 		}
 	}
+	return problems
+}
+
+func outcomeDifferences(saved, now value.Value) diag.List {
+	problems := providerDifferences(saved, now)
 	for _, name := range keysOf(saved.Get("steps"), now.Get("steps")) {
 		for _, problem := range stepDifferences(saved.Get("steps").Get(name), now.Get("steps").Get(name)) {
-			problem.URN = urn.URN(name[max(0, strings.Index(name, "urn:")):])
+			problem.URN = urnOfStep(name)
 			problems = append(problems, problem)
 		}
 	}
