@@ -42,7 +42,7 @@ linters:
           deny:
             - {pkg: github.com/corbel-iac/corbel/internal/engine, desc: the engine calls these packages and they never call it}
         internal:
-          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/bench/tenants/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/worker/**", "!**/internal/bench/tenants/**", "!$test"]
           deny:
             - {pkg: github.com/corbel-iac/corbel$, desc: only the CLI calls the embedding API}
             - {pkg: github.com/corbel-iac/corbel/internal/cli, desc: nothing calls the CLI}
