@@ -196,6 +196,22 @@ func TestAFleetKeepsWhatIsStillReferenced(t *testing.T) {
 	u.logged("")
 }
 
+func TestAFleetReadsAReferenceWhoseNameIsASecret(t *testing.T) {
+	u := newFleet(t)
+	u.member("a")
+	u.member("b", "a")
+	u.edit("b/Pulumi.yaml", "'organization/a/${pulumi.stack}'", "{fn::secret: organization/a/dev}")
+	withKey := u.with("CORBEL_KEY_FILE=" + filepath.Join(u.dir, "key"))
+	withKey.all(0, "up --yes", "a=ok b=ok")
+	u.logged("+a +b")
+
+	u.all(1, "destroy --yes", "a=blocked b=failed").says("the state of b/dev cannot be read, and may reference it")
+	u.all(1, "-C a destroy --yes", ".=failed").says("it is not known whether b/dev references")
+	withKey.all(1, "-C a destroy --yes", ".=blocked")
+	withKey.all(0, "destroy --yes", "a=ok b=ok")
+	u.logged("-b -a")
+}
+
 func TestABrokenProjectBlocksWhatReferencesIt(t *testing.T) {
 	u := newFleet(t)
 	u.member("a", "b")
