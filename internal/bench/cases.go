@@ -40,6 +40,9 @@ func allCases() []benchCase {
 		{openAPIName, []int{1}, openAPICase},
 		{tenantsName, []int{1000}, tenantsCase},
 		{storesName, []int{1000}, storesCase},
+		{serviceName, []int{1, 1000}, serviceCase},
+		{crowdName, []int{200}, crowdCase},
+		{workersName, []int{16}, workersCase},
 	}
 }
 

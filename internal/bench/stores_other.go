@@ -8,3 +8,7 @@ func startPostgres(t *trial) storeServer {
 }
 
 func startS3(t *trial) storeServer { return startPostgres(t) }
+
+func serviceCase(t *trial) { startPostgres(t) }
+func crowdCase(t *trial)   { startPostgres(t) }
+func workersCase(t *trial) { startPostgres(t) }

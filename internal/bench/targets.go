@@ -131,6 +131,7 @@ func (r *report) judge(updates int) {
 	r.judgeOpenAPI()
 	r.judgeTenants()
 	r.judgeStores()
+	r.judgeService()
 	if what, goal := "go, no source change", "not rebuilt or relinked"; r.GoToolRuns == nil {
 		r.leave(what, goal, notRun)
 	} else {
