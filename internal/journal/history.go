@@ -49,6 +49,8 @@ type Update struct {
 	Resources int            `json:"resources"`
 	After     store.Seq      `json:"after"`
 	Last      store.Seq      `json:"last"`
+	// ChangedOutputs names the stack's outputs that the update added, changed or removed, for readers without the key.
+	ChangedOutputs []string `json:"changedOutputs,omitempty"`
 }
 
 // History lists at most limit updates, newest first; 0 is no limit.
@@ -59,14 +61,21 @@ func History(ctx context.Context, from store.Store, id string, limit int) ([]Upd
 	}
 	updates := make([]Update, len(descriptions))
 	for i, description := range descriptions {
-		err := json.Unmarshal(description, &updates[i])
-		if version := updates[i].Version; version > updateVersion {
-			return nil, fmt.Errorf("reading the stack's history: %w", diag.NewerFormat{Found: version, Known: updateVersion})
-		} else if err != nil {
-			return nil, damage{fmt.Errorf("the stack's history is damaged: %w", err)}
+		if updates[i], err = DecodeUpdate(description); err != nil {
+			return nil, err
 		}
 	}
 	return updates, nil
+}
+
+// DecodeUpdate reads one description.
+func DecodeUpdate(description []byte) (update Update, err error) {
+	if err = json.Unmarshal(description, &update); update.Version > updateVersion {
+		return Update{}, fmt.Errorf("reading the stack's history: %w", diag.NewerFormat{Found: update.Version, Known: updateVersion})
+	} else if err != nil {
+		return Update{}, damage{fmt.Errorf("the stack's history is damaged: %w", err)}
+	}
+	return update, nil
 }
 
 func (u Update) batch() (store.Batch, error) {
@@ -89,6 +98,7 @@ func (w *Writer) closeAbandoned(ctx context.Context, current *state.State) error
 		return nil
 	}
 	w.update.Result, w.update.Last, w.update.Resources = Failed, w.at.seq, current.Len()
+	w.update.ChangedOutputs = w.abandonedOutputs(ctx, current)
 	batch, err := w.update.batch()
 	if err != nil {
 		return err
@@ -128,7 +138,7 @@ func (w *Writer) open(update Update, config value.Value, current *state.State) (
 	}
 	update.Version, update.Number, update.Result = updateVersion, w.update.Number+1, InProgress
 	update.Start, update.After, update.Last, update.Resources = time.Now().UTC(), w.at.seq, w.at.seq, current.Len()
-	w.update = update
+	w.update, w.outputsBefore = update, current.Outputs()
 	return update.batch()
 }
 
@@ -156,6 +166,7 @@ func (w *Writer) Finish(ctx context.Context, succeeded bool, changes map[string]
 func (w *Writer) conclude(ctx context.Context, batch store.Batch, succeeded bool, changes map[string]int, current *state.State) error {
 	w.update.End, w.update.Result, w.update.Changes = time.Now().UTC(), Failed, changes
 	w.update.Last, w.update.Resources = w.at.seq, current.Len()
+	w.update.ChangedOutputs = changedOutputs(w.outputsBefore, current.Outputs(), value.Value.Identical)
 	if succeeded {
 		w.update.Result = Succeeded
 	}

@@ -48,6 +48,8 @@ type Writer struct {
 	lease  store.Lease
 	update Update
 	hasKey func() error
+	// outputsBefore are the stack's outputs at the start of the open update.
+	outputsBefore value.Value
 	// salvaged says that the state in hand is not the journal's, until an edit replaces it.
 	salvaged bool
 	// at belongs to the committing goroutine while there is one.
