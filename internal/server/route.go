@@ -5,10 +5,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/service/api"
@@ -146,16 +146,17 @@ func (c *call) checkShape() error {
 	if c.request.ContentLength > c.route.limit() {
 		return c.route.tooLarge()
 	}
-	for name, values := range c.request.URL.Query() {
+	query, err := url.ParseQuery(c.request.URL.RawQuery)
+	if err != nil {
+		return api.Errorf(api.BadRequest, "the query is malformed: %v", err)
+	}
+	for name, values := range query {
 		if !slices.ContainsFunc(c.route.query, func(p parameter) bool { return p.name == name }) || len(values) > 1 {
 			return api.Errorf(api.BadRequest, "this route does not take the parameter %q, or takes it once", name)
 		}
 		if err := api.CheckText("the parameter "+name, values[0], maxParameter); err != nil {
 			return err
 		}
-	}
-	if strings.Contains(c.request.URL.RawQuery, ";") {
-		return api.Errorf(api.BadRequest, "write a semicolon in a query as %%3B")
 	}
 	return nil
 }
