@@ -41,7 +41,7 @@ func (s *Stack) Drift(ctx context.Context, options DriftOptions) (report *DriftR
 	_, err = s.run(ctx, event.KindRefresh, RunOptions{
 		Targets: options.Targets, Excludes: options.Excludes, TargetDependents: options.TargetDependents,
 		ExcludeDependents: options.ExcludeDependents, AcceptMissing: options.AcceptMissing, Parallel: options.Parallel, PreviewOnly: true,
-		Timings: options.Timings,
+		Timings: options.Timings, checked: &report,
 		conclude: func(running *engine.Engine, current *state.State, outcome engine.Outcome) error {
 			report = drift.Judge(current, running.Selection, outcome.Summary, outcome.Problems)
 			report.Project, report.Stack = s.Project(), s.Name()

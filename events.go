@@ -43,7 +43,7 @@ func (w *Workspace) about(stack string) *Workspace {
 }
 
 func (w *Workspace) emit(happened event.Event) {
-	if w.sink.receive == nil {
+	if w.reporter.Handle(happened); w.sink.receive == nil {
 		return
 	}
 	w.sink.mu.Lock()

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/store"
-	"github.com/corbel-iac/corbel/internal/urn"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -87,77 +85,24 @@ func (s *Stack) Difference(ctx context.Context, from, to int) (*Difference, erro
 	if err != nil {
 		return nil, err
 	}
-	first, firstErr := endOf(updates, min(from, to))
-	last, lastErr := endOf(updates, max(from, to))
-	if err := cmp.Or(firstErr, lastErr); err != nil {
+	d, lostConfig, err := journal.Difference(ctx, s.store, s.stored, key, updates, from, to)
+	if err = cmp.Or(s.checkHistoryKey(ctx), err); err != nil {
 		return nil, err
 	}
-	breaks, reached := history.Breaks{}, first
-	before, err := s.stateAt(ctx, first, func(entry state.Entry, before *state.State) {
-		if reached++; reached <= last {
-			breaks.Note(entry, before)
-		}
-	})
-	if err != nil {
-		return nil, err
+	if lostConfig {
+		s.workspace.report(diag.Warningf(diag.Pos{}, "config is not compared: the run that had that of update %d has been pruned", min(from, to)))
 	}
-	after, err := s.stateAt(ctx, last, nil)
-	if err != nil {
-		return nil, err
-	}
-	if from > to {
-		before, after = after, before
-	}
-	d := history.Compare(before, after, breaks)
-	d.Project, d.Stack, d.From, d.To = s.Project(), s.Name(), from, to
-	prior, next := configAt(updates, from), configAt(updates, to)
-	if prior == nil || next == nil {
-		if prior != nil || next != nil {
-			s.workspace.report(diag.Warningf(diag.Pos{}, "config is not compared: the run that had that of update %d has been pruned", min(from, to)))
-		}
-		return d, nil
-	}
-	if d.PriorConfig, err = (value.Codec{Cipher: key}).Decode(prior); err == nil {
-		d.Config, err = (value.Codec{Cipher: key}).Decode(next)
-	}
-	return d, err
+	return d, nil
 }
 
-// endOf is an update's last entry. One that is running, or was killed, has all that there are.
-func endOf(updates []journal.Update, number int) (store.Seq, error) {
-	update, err := journal.Numbered(updates, number)
-	if update.Result == journal.InProgress {
-		return math.MaxUint64, err
-	}
-	return update.Last, err
-}
-
-// configAt is the stored config of the latest run up to an update, or nil if that is pruned.
-// An edit of the state has none of its own.
-func configAt(updates []journal.Update, number int) []byte {
-	for _, update := range updates {
-		if update.Number <= number && update.Config != nil {
-			return update.Config
-		}
-	}
-	if len(updates) > 0 && updates[len(updates)-1].Number > 1 {
-		return nil
-	}
-	return []byte("{}")
-}
-
-// stateAt is journal.Past, under the name that the stack has now.
+// stateAt is journal.StateAt, with the stack's key.
 func (s *Stack) stateAt(ctx context.Context, at store.Seq, later func(state.Entry, *state.State)) (*state.State, error) {
 	key, err := s.unlock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	past, err := journal.Past(ctx, s.store, s.stored.ID, key, at, later)
-	if err = cmp.Or(s.checkHistoryKey(ctx), err); err != nil {
-		return nil, err
-	}
-	renamed := state.New()
-	return renamed, renamed.Apply(past.Snapshot().Renamed(func(u urn.URN) urn.URN { return u.InStack(s.Name(), s.Project()) }))
+	past, err := journal.StateAt(ctx, s.store, s.stored, key, at, later)
+	return past, cmp.Or(s.checkHistoryKey(ctx), err)
 }
 
 // ExportAfter is Export for the state after an earlier update.
@@ -166,7 +111,7 @@ func (s *Stack) ExportAfter(ctx context.Context, number int, showSecrets bool) (
 	if err != nil {
 		return nil, err
 	}
-	last, err := endOf(updates, number)
+	last, err := journal.EndOf(updates, number)
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,8 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	}
 	ctx, conclude := s.supervise(ctx, &options)
 	defer func() { err = conclude(err) }()
+	reported := s.startReporting(ctx, kind, options)
+	defer func() { reported.finish(err) }()
 	if options.PreviewOnly && options.step == nil { // any other run does this under its lease
 		if stored, err := s.store.Find(ctx, s.Project(), s.Name()); err == nil && stored.ID == s.stored.ID {
 			if err := stored.CheckPresent(); err != nil {
@@ -98,6 +100,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 	}
 	code := s.code(settings)
 	options.Timings.MaskWith(code.secrets.Mask)
+	reported.secrets = code.secrets
 	packages := s.workspace.catalogWith(s.project, code)
 	defer func() { err = errors.Join(err, packages.Close(), code.Close()) }()
 	engineOptions := s.engineOptions(kind, settings, s.workspace.withStackReferences(packages, options), options)
@@ -122,6 +125,7 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 			unshown = false
 		}
 		if message, ok := e.(event.Message); unshown && (!ok || (message.Diagnostic.Severity != diag.Error && kind != event.KindImport)) {
+			reported.Handle(e)
 			return
 		}
 		if ended, ok := e.(event.Ended); ok && writer != nil {
@@ -174,6 +178,8 @@ func (s *Stack) run(ctx context.Context, kind event.Kind, options RunOptions) (s
 		}()
 	}
 	writer, current := held.writer, held.current
+	reported.Begin(writer.Latest().Number)
+	defer func() { reported.end(err) }()
 	if options.Resume {
 		if finished, err := s.resume(ctx, running, current, &options); finished != nil || err != nil {
 			return finished, err
@@ -270,6 +276,7 @@ func (s *Stack) apply(ctx context.Context, running *engine.Engine, writer *journ
 	if err := writer.Start(ctx, update, value.Map(known...), current); err != nil {
 		return engine.Outcome{}, err
 	}
+	s.workspace.reporter.Numbered(writer.Latest().Number)
 	outcome := running.Apply(ctx, current, writer, forecast)
 	defer running.Timings.Phase("recording the update").End()
 	changes := map[string]int{}

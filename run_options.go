@@ -78,6 +78,8 @@ type RunOptions struct {
 	git *gitinfo.Status
 	// conclude, if set, decides the error of a run that stops after its preview.
 	conclude func(*engine.Engine, *state.State, engine.Outcome) error
+	// checked is set for a drift check, and is where conclude leaves its report.
+	checked **DriftReport
 	// outputsOf, if set, takes the place of the store for stack references.
 	outputsOf func(ctx context.Context, stack string) (outputs Value, locked, err error)
 	// resumed is set once Resume has found an unfinished run.

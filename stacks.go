@@ -21,7 +21,7 @@ import (
 
 const (
 	// organization is the only one in a store, as in Pulumi's self-managed backends.
-	organization = "organization"
+	organization = project.Organization
 	firstStack   = "dev"
 )
 
@@ -45,19 +45,9 @@ type StackOptions struct {
 type stackName struct{ project, name string }
 
 // parseStackName reads STACK, organization/STACK or ORGANIZATION/PROJECT/STACK.
-func (w *Workspace) parseStackName(text string) (stackName, error) {
-	parts := strings.Split(text, "/")
-	parsed := stackName{name: parts[len(parts)-1]}
-	var err error
-	switch {
-	case len(parts) == 3:
-		parsed.project, err = parts[1], project.ValidName(parts[1])
-	case len(parts) == 1 || (len(parts) == 2 && parts[0] == organization):
-		parsed.project, err = w.ProjectName()
-	default:
-		err = fmt.Errorf("%q is not a stack's name: write STACK, or %s/PROJECT/STACK", text, organization)
-	}
-	return parsed, cmp.Or(err, project.ValidStackName(parsed.name))
+func (w *Workspace) parseStackName(text string) (parsed stackName, err error) {
+	parsed.project, parsed.name, err = project.ParseStackName(text, w.ProjectName)
+	return parsed, err
 }
 
 var errNoSelection = errors.New("a project that has no files selects no stack: name the stack")

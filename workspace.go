@@ -17,6 +17,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/providers/catalog"
 	"github.com/corbel-iac/corbel/internal/secret"
+	"github.com/corbel-iac/corbel/internal/service/runs/report"
 	"github.com/corbel-iac/corbel/internal/store"
 	"github.com/corbel-iac/corbel/provider"
 	"github.com/corbel-iac/corbel/sdk"
@@ -73,6 +74,8 @@ type Workspace struct {
 	sink    *sink
 	subject string
 	stopRun func(error)
+	// reporter is set during a run that the service is told of.
+	reporter *report.Reporter
 }
 
 // workspaceCore is what a workspace's stacks share.

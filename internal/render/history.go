@@ -25,6 +25,14 @@ func pastStatus(s *event.Step) string {
 	return "changed"
 }
 
+func pastDetails(s *event.Step, o Options) []string {
+	// What a preview would say in place of a diff is about a provider's wishes.
+	if s.Op == event.Replace && len(compareStep(s, o.ShowSecrets).changes) == 0 {
+		return nil
+	}
+	return details(s, o)
+}
+
 func compareMaps(before, after value.Value, o Options) *comparison {
 	return compareOutputs(&event.Summary{PriorOutputs: before, Outputs: after}, o.ShowSecrets)
 }
@@ -37,10 +45,7 @@ func HistoryText(d *history.Difference, o Options) {
 		status := pastStatus(s)
 		counts[status]++
 		lines = append(lines, heading(s, stepLook(s).color, status, p))
-		// What a preview would say in place of a diff is about a provider's wishes.
-		if s.Op != event.Replace || len(compareStep(s, o.ShowSecrets).changes) > 0 {
-			lines = append(lines, indent("     ", details(s, o))...)
-		}
+		lines = append(lines, indent("     ", pastDetails(s, o))...)
 	}
 	t := &tally{painter: p}
 	for _, status := range []string{"added", "changed", "replaced", "renamed", "removed"} {

@@ -15,6 +15,8 @@ import (
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/database"
 	"github.com/corbel-iac/corbel/internal/service/notices"
+	"github.com/corbel-iac/corbel/internal/service/runs"
+	"github.com/corbel-iac/corbel/internal/service/view"
 	"github.com/corbel-iac/corbel/internal/store"
 	"github.com/corbel-iac/corbel/internal/store/storeurl"
 )
@@ -40,6 +42,8 @@ type Server struct {
 	store   store.Lender
 	access  *access.Registry
 	notices *notices.Log
+	views   *view.Views
+	runs    *runs.Log
 
 	routes  []route
 	mux     *http.ServeMux
@@ -72,6 +76,8 @@ var parts = []func(*Server, context.Context) error{
 	(*Server).addAccess,
 	(*Server).addStore,
 	(*Server).addNoticeLog,
+	(*Server).addRuns,
+	(*Server).addViews,
 	(*Server).addOperation,
 }
 

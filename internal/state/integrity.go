@@ -15,7 +15,7 @@ func (s *State) Check() error {
 	placed := make(map[Key]bool, len(s.records))
 	// Condemned records keep the edges of earlier programs, which may run the other way.
 	liveNeeds := func(record *Record) []*Record {
-		return slices.DeleteFunc(s.needed(record), func(needed *Record) bool { return needed.Condemned || record.Condemned })
+		return slices.DeleteFunc(s.Needed(record), func(needed *Record) bool { return needed.Condemned || record.Condemned })
 	}
 	for _, record := range s.order(liveNeeds) {
 		problems = append(problems, s.checkRecord(record))

@@ -113,8 +113,8 @@ func (s *State) Pending() []*Operation {
 // PendingOn finds the operation that is open on a record, or returns nil.
 func (s *State) PendingOn(key Key) *Operation { return s.pending[key] }
 
-// needed resolves a record's edges: each to the live record if there is one.
-func (s *State) needed(record *Record) []*Record {
+// Needed resolves a record's edges: each to the live record if there is one.
+func (s *State) Needed(record *Record) []*Record {
 	var needed []*Record
 	for _, u := range record.Needs() {
 		target := s.Live(u)
@@ -131,7 +131,7 @@ func (s *State) needed(record *Record) []*Record {
 }
 
 // Ordered lists every record after those that it needs, and live ones first where that allows.
-func (s *State) Ordered() []*Record { return s.order(s.needed) }
+func (s *State) Ordered() []*Record { return s.order(s.Needed) }
 
 func (s *State) order(needs func(*Record) []*Record) []*Record {
 	records := s.Records()

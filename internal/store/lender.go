@@ -10,12 +10,17 @@ import (
 type Lender interface {
 	Store
 	ByID(ctx context.Context, id string) (Stack, error)
+	// Extent says how far a journal goes, without reading it.
+	Extent(ctx context.Context, id string) (Extent, error)
 	// Lend is Acquire for a writer whose life only its term shows. Asking again for a loan
 	// that was granted succeeds.
 	Lend(ctx context.Context, loan Loan, holder Holder) error
 	// Lent gives a loan as a Lease, without checking it.
 	Lent(loan Loan) Lease
 }
+
+// Extent has the entry up to which a journal is pruned, and its last.
+type Extent struct{ Base, Head Seq }
 
 // Loan names a lent lease.
 type Loan struct {

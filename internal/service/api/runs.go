@@ -16,10 +16,39 @@ type Run struct {
 	// Planned counts the steps that its preview found, and Changes those that it took, by operation.
 	Planned map[string]int `json:"planned,omitempty"`
 	Changes map[string]int `json:"changes,omitempty"`
+	// After is the latest update that had ended when it began. Undo is the one that rolled it back, if it failed.
+	After int `json:"after,omitempty"`
+	Undo  int `json:"undo,omitempty"`
 	// Job and Actor come from the token that reported it.
 	Job   string `json:"job,omitempty"`
 	Actor string `json:"actor,omitempty"`
 }
+
+// The kinds of Run that change nothing. One of these has succeeded only if all of its events are stored.
+const (
+	RunPreview = "preview"
+	RunDrift   = "drift"
+)
+
+// The outcomes of a Run, and the results of an Update.
+const (
+	OutcomeRunning     = "running"
+	OutcomeSucceeded   = "succeeded"
+	OutcomeFailed      = "failed"
+	OutcomeCancelled   = "cancelled"
+	OutcomeInterrupted = "interrupted"
+)
+
+// The limits of a run's reports. Bytes are those of the events as JSON.
+const (
+	MaxRunEvents  = 200_000
+	MaxRunBytes   = 64 << 20
+	MaxEventBytes = 4 << 20
+	MaxDriftNames = 10
+	MaxNameBytes  = 500
+	// RunSilence is how long a run may go without a report before it shows as interrupted.
+	RunSilence = 30 * time.Second
+)
 
 // The types of RunEvent.
 const (
@@ -32,7 +61,7 @@ const (
 	EventFailed  = "failed"
 	EventInDoubt = "in-doubt"
 	EventMessage = "message"
-	// EventOutputs has the changes of the stack's outputs as its Text, line by line.
+	// EventOutputs has a preview's changes of the stack's outputs as its Text, line by line.
 	EventOutputs = "outputs"
 )
 

@@ -42,6 +42,12 @@ func (db *database) ByID(ctx context.Context, id string) (store.Stack, error) {
 	return only(found, err, store.ErrNotFound)
 }
 
+func (db *database) Extent(ctx context.Context, id string) (store.Extent, error) {
+	found, err := collect(ctx, db, briefly(), pgx.RowToStructByPos[store.Extent],
+		"SELECT coalesce((SELECT seq FROM corbel.bases WHERE stack = $1), 0), head FROM corbel.stacks WHERE id = $1", id)
+	return only(found, err, store.ErrNotFound)
+}
+
 // only returns the row of a statement that has at most one.
 func only[T any](rows []T, err, absent error) (row T, _ error) {
 	switch {

@@ -45,3 +45,9 @@ func (s *Store) Scrub(ctx context.Context) error {
 		return errors.New("another process is still using the store")
 	})
 }
+
+// Extent implements store.Lender.
+func (s *Store) Extent(ctx context.Context, id string) (extent store.Extent, err error) {
+	err = s.db.QueryRowContext(ctx, "SELECT coalesce((SELECT seq FROM bases WHERE stack = ?1), 0), head FROM stacks WHERE id = ?1", id).Scan(&extent.Base, &extent.Head)
+	return extent, orNotFound(err)
+}
