@@ -122,10 +122,11 @@ func newChain(t *testing.T, more string) *planned {
 	return p
 }
 
-func (p *planned) interrupt(options corbel.RunOptions, stopAt int) *corbel.Plan {
+// interrupt stops a plan's update at its first call.
+func (p *planned) interrupt(options corbel.RunOptions) *corbel.Plan {
 	p.t.Helper()
 	plan := p.plan(options)
-	if err := p.up(corbel.RunOptions{Plan: plan}, stopAt); !errors.Is(err, context.Canceled) {
+	if err := p.up(corbel.RunOptions{Plan: plan}, 1); !errors.Is(err, context.Canceled) {
 		p.t.Fatalf("the first run ended with %v", err)
 	}
 	return plan
@@ -133,7 +134,7 @@ func (p *planned) interrupt(options corbel.RunOptions, stopAt int) *corbel.Plan 
 
 func TestAResumedPlanRefusesWhatItDidNotShow(t *testing.T) {
 	p := newChain(t, "")
-	plan := p.interrupt(corbel.RunOptions{}, 1)
+	plan := p.interrupt(corbel.RunOptions{})
 	if err := p.up(corbel.RunOptions{Plan: plan}, 0); !errors.Is(err, corbel.ErrStalePlan) {
 		t.Fatalf("without Resume, the plan gave %v", err)
 	}
@@ -159,7 +160,7 @@ func TestAResumedPlanRefusesWhatItDidNotShow(t *testing.T) {
 	}
 
 	p.write("c.txt", "one,two,four")
-	plan = p.interrupt(corbel.RunOptions{}, 1)
+	plan = p.interrupt(corbel.RunOptions{})
 	p.write("c.txt", "one,four")
 	p.refuses(plan, `c-two: its step is now "delete"`)
 
@@ -171,12 +172,12 @@ func TestAResumedPlanRefusesWhatItDidNotShow(t *testing.T) {
 func TestAResumedPlanForcesNoReplacementTwice(t *testing.T) {
 	p := newChain(t, "")
 	succeeds(t, p.up(corbel.RunOptions{}, 0))
-	p.refuses(p.interrupt(corbel.RunOptions{Replace: []string{"a"}}, 1), "the object that the interrupted run made")
+	p.refuses(p.interrupt(corbel.RunOptions{Replace: []string{"a"}}), "the object that the interrupted run made")
 }
 
 func TestAResumedPlanMakesWhatWasUndecided(t *testing.T) {
 	p := newChain(t, `  d: {type: random:RandomPet, forEach: ["${a.id}"], options: {dependsOn: ["${b}"]}}`)
-	plan := p.interrupt(corbel.RunOptions{}, 1)
+	plan := p.interrupt(corbel.RunOptions{})
 	p.write("c.txt", "one,two")
 	p.refuses(plan, `c-two: its step is now "create"`)
 	p.write("c.txt", "one")
@@ -188,7 +189,7 @@ func TestAResumedPlanMakesWhatWasUndecided(t *testing.T) {
 
 func TestAResumedPlanIsRolledBackAsAWhole(t *testing.T) {
 	p := newChain(t, `  d: {type: command:local:Command, properties: {create: exit 1}, options: {dependsOn: ["${b}"]}}`)
-	plan := p.interrupt(corbel.RunOptions{}, 1)
+	plan := p.interrupt(corbel.RunOptions{})
 	err := p.up(corbel.RunOptions{Plan: plan, Resume: true, RollbackOnFailure: new(true)}, 0)
 	if !errors.Is(err, corbel.ErrRolledBack) || !slices.Contains(p.calls, "delete a") {
 		t.Fatalf("the run ended with %v, after the calls %q", err, p.calls)

@@ -43,6 +43,8 @@ type app struct {
 	abort chan struct{}
 	// running is set while an interrupt may have calls to wait for.
 	running atomic.Bool
+	// stopJobs, if set, takes a worker's second interrupt, and leaves abandoning to the third.
+	stopJobs atomic.Pointer[func()]
 
 	// Flags that many commands share.
 	cwd, stackName, configFile string
@@ -130,6 +132,7 @@ func (a *app) rootCommand() *cobra.Command {
 		{"Look after the state:", []*cobra.Command{a.stateCommand(), a.importCommand(), a.adoptCommand(), a.recoverCommand(), a.loginCommand(), a.logoutCommand(), a.whoamiCommand()}},
 		{"Work as a team:", []*cobra.Command{
 			a.serveCommand(),
+			a.workerCommand(),
 			a.tokenCommand(),
 			a.auditCommand(),
 		}},

@@ -29,9 +29,6 @@ const (
 
 func foreignTable() []foreign {
 	return []foreign{
-		// Corbel's own.
-		{names: "worker"},
-
 		// Pulumi's commands.
 		{names: "env esc", instead: "Keep settings and secrets with `corbel config`."},
 		{names: "watch", instead: "Run `corbel up` after each change."},

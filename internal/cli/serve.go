@@ -19,6 +19,8 @@ import (
 	"github.com/corbel-iac/corbel/internal/server"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/client"
+	"github.com/corbel-iac/corbel/internal/service/jobs"
+	"github.com/corbel-iac/corbel/internal/worker"
 )
 
 // serve is `corbel serve`, with its flags.
@@ -26,6 +28,7 @@ type serve struct {
 	*app
 	server.Options
 	listen, certificate, key string
+	workerFile               string
 	newAdmin                 bool
 }
 
@@ -43,7 +46,8 @@ The first start prints an admin token. ` + "`corbel login URL`" + ` then makes t
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&s.listen, "listen", "127.0.0.1:7420", "listen on this `address`; any but loopback needs TLS or --behind-proxy")
-	serviceStoreFlag(cmd, &s.Store)
+	flags.StringVar(&s.Store, "store", "", "the service's own store, a file:// or postgres:// `URL`; or set "+worker.StoreVariable)
+	flags.StringVar(&s.workerFile, "worker", "", "also run jobs, as a worker with this config `file`")
 	flags.StringVar(&s.certificate, "tls-cert", "", "serve HTTPS with the certificates in this PEM `file`")
 	flags.StringVar(&s.key, "tls-key", "", "the PEM `file` with the certificate's key")
 	flags.BoolVar(&s.BehindProxy, "behind-proxy", false, "trust a proxy in front to speak TLS and to set X-Forwarded-For")
@@ -52,13 +56,9 @@ The first start prints an admin token. ` + "`corbel login URL`" + ` then makes t
 	return cmd
 }
 
-func serviceStoreFlag(cmd *cobra.Command, store *string) {
-	cmd.Flags().StringVar(store, "store", "", "the service's own store, a file:// or postgres:// `URL`; or set CORBEL_SERVICE_STORE")
-}
-
 // serviceStore is by default a folder under CORBEL_HOME, apart from the user's own stacks.
 func (a *app) serviceStore(w *corbel.Workspace, given string) string {
-	address := cmp.Or(given, a.getenv("CORBEL_SERVICE_STORE"), "file://"+filepath.Join(w.Home(), "service"))
+	address := cmp.Or(given, a.getenv(worker.StoreVariable), "file://"+filepath.Join(w.Home(), "service"))
 	if path, isFile := strings.CutPrefix(address, "file://"); isFile {
 		if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
 			path = filepath.Join(a.getenv("HOME"), rest)
@@ -90,17 +90,21 @@ func (s *serve) check(cmd *cobra.Command) error {
 			withHint("Give --tls-cert and --tls-key, or --behind-proxy if a proxy in front speaks TLS.")
 	}
 	return errors.Join(needs(cmd, "tls-cert", "tls-key"), needs(cmd, "tls-key", "tls-cert"),
-		excludes(cmd, "new-admin-token", "listen", "tls-cert", "tls-key", "behind-proxy", "rate"))
+		excludes(cmd, "new-admin-token", "listen", "tls-cert", "tls-key", "behind-proxy", "rate", "worker"))
 }
 
 func (s *serve) run(ctx context.Context, w *corbel.Workspace) (err error) {
 	var listener net.Listener
 	var url string
-	if !s.newAdmin { // first, so that a start that cannot listen does not use up the first token
+	var own *worker.Worker
+	if !s.newAdmin { // first, so that a start that cannot work does not use up the first token
 		if listener, url, err = s.openListener(ctx); err != nil {
 			return err
 		}
 		defer listener.Close()
+		if own, err = s.ownWorker(url); err != nil {
+			return err
+		}
 	}
 	s.Store, s.Env, s.Log = s.serviceStore(w, s.Store), s.env, s.serviceLog()
 	opened, err := server.Open(ctx, s.Options)
@@ -113,10 +117,34 @@ func (s *serve) run(ctx context.Context, w *corbel.Workspace) (err error) {
 	}
 	s.say("The console is at %s, and `corbel login %[1]s` makes this your store.", url)
 	s.say("Stacks are kept in %s.", opened.StoreURL())
-	if err = opened.Serve(ctx, listener); err == nil {
+	if own == nil {
+		err = opened.Serve(ctx, listener)
+	} else {
+		options := s.stoppingInStages(ctx, jobs.WorkOptions{Pool: defaultPool, Slots: defaultSlots})
+		err = serveWhile(ctx, func(ctx context.Context) error { return opened.Serve(ctx, listener) },
+			func(ctx context.Context) error { return own.Work(ctx, opened.Queue(), options) })
+	}
+	if err == nil {
 		s.say("Stopped.")
 	}
 	return err
+}
+
+// ownWorker is nil without --worker.
+func (s *serve) ownWorker(url string) (*worker.Worker, error) {
+	if s.workerFile == "" {
+		return nil, nil
+	}
+	config, err := s.workerConfig(s.workerFile)
+	if err != nil {
+		return nil, err
+	}
+	// A certificate is seldom for the address that is listened on, and a token goes unencrypted only to loopback.
+	address, plain := strings.CutPrefix(url, "http://")
+	if host, _, _ := net.SplitHostPort(address); plain && client.IsLoopback(host) {
+		config.Service = cmp.Or(config.Service, url)
+	}
+	return worker.New(config, s.env, s.say)
 }
 
 func (s *serve) openListener(ctx context.Context) (listener net.Listener, url string, err error) {

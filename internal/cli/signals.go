@@ -55,7 +55,11 @@ func (a *app) superviseSignals(work func(context.Context) int) int {
 				}
 				cancel()
 			// A terminal that hangs up sends SIGHUP twice, through the shell and the kernel.
-			case received != syscall.SIGHUP && time.Since(first) > echoWindow:
+			case received == syscall.SIGHUP || time.Since(first) <= echoWindow:
+			case a.stopJobs.Load() != nil:
+				first = time.Now()
+				(*a.stopJobs.Swap(nil))()
+			default:
 				return a.abandon(done)
 			}
 		}

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corbel-iac/corbel/internal/planfile"
 	"github.com/corbel-iac/corbel/internal/proc"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/assignment"
@@ -135,7 +134,7 @@ func (c child) steer(ctx context.Context, process *proc.Process, to *json.Encode
 // listen returns neither a result nor an error if the child just ends.
 func (c child) listen(ctx context.Context, from io.Reader, kept chan<- struct{}) (*assignment.Result, error) {
 	statuses := []string{api.JobSucceeded, api.JobAwaitsApproval, api.JobErrored, api.JobNeedsRecovery, api.JobCancelled}
-	reports := json.NewDecoder(io.LimitReader(from, 2*planfile.MaxSize))
+	reports := json.NewDecoder(io.LimitReader(from, 2*api.MaxPlan))
 	for planned := false; ; planned = true {
 		var said report
 		err := reports.Decode(&said)

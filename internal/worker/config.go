@@ -13,6 +13,9 @@ import (
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/service/api"
+	"github.com/corbel-iac/corbel/internal/service/assignment"
+	"github.com/corbel-iac/corbel/internal/service/client"
 	"github.com/corbel-iac/corbel/internal/yamldoc"
 )
 
@@ -145,8 +148,17 @@ func posOf(node *yamldoc.Node, otherwise diag.Pos) diag.Pos {
 func (r *configReader) service(node *yamldoc.Node) string {
 	text := r.Text(node, "service")
 	parsed, err := url.Parse(text)
-	if text != "" && (err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "") {
-		r.fail(node.Pos, "service must be a URL such as https://corbel.example.com, with no user, password or options")
+	if text == "" {
+		return ""
+	} else if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.User != nil {
+		r.fail(node.Pos, "service must be a URL such as https://corbel.example.com, with no user, password or token")
+		return text
+	}
+	parsed.User = url.User(api.TokenPrefix) // each job brings its own
+	_, err = client.New(parsed.String(), nil)
+	for _, problem := range diag.From(err) {
+		problem.Pos = node.Pos
+		r.Report(problem)
 	}
 	return text
 }
@@ -189,7 +201,7 @@ func (r *configReader) entry(field yamldoc.Field) (e entry) {
 	if list := node.Get("repositories"); r.Is(list, yamldoc.List, "repositories") {
 		for _, item := range list.Items {
 			pattern := r.Text(item, "a repository")
-			if _, err := transportOf(strings.ReplaceAll(pattern, "*", "0")); err != nil {
+			if _, err := assignment.CheckSource(api.Source{Repository: strings.ReplaceAll(pattern, "*", "0")}, ""); err != nil {
 				r.fail(item.Pos, "%v", err)
 			}
 			e.repositories = append(e.repositories, pattern)

@@ -41,6 +41,7 @@ func TestMistakesInAConfig(t *testing.T) {
 		"version: 1\nworkDir: ~/work":       "cannot start with ~",
 		"version: 1\nservice: localhost:80": "2:10: service must be a URL",
 		"service: https://me:hunter2@host":  "no user, password",
+		"service: http://example.com":       "1:10: http://example.com is on another machine",
 		header:                              "stacks must have an entry",
 		header + "caFile: nowhere":          "cannot read the file",
 		header + "stack: {}":                "4:1: unknown key \"stack\"",

@@ -18,13 +18,13 @@ import (
 
 func TestOnlyPlainAddressesReachGit(t *testing.T) {
 	for address, want := range map[string]string{
-		"https://example.com/a/b.git": "https", "http://me@example.com:3000/a%20b": "http", "ssh://git@[::1]:22/a": "ssh",
+		"https://example.com/a/b.git": "https", "http://example.com:3000/a%20b": "http", "ssh://git@[::1]:22/a": "ssh",
 		"git@example.com:a/b.git": "ssh", "/srv/git/a": "file", "file:///srv/git/a": "file",
 		"": "", "--upload-pack=x": "", "-x:a": "", "ext::true": "", "fd::3": "", "git://example.com/a": "", "../a": "", "a": "", "a/b:c": "",
 		"ssh://-x/a": "", "ssh://-x@example.com/a": "", "example.com:-x": "", "https://me:hunter2@example.com/a": "", "file://host/a": "",
 		"https://example.com/a/../b": "", "https://example.com/a/%2E%2e": "", "https://example.org#.example.com/a": "", "https://example.com/a\nb": "",
 	} {
-		if got, err := transportOf(address); got != want || (err == nil) != (want != "") || (err != nil && strings.Contains(err.Error(), "hunter2")) {
+		if got, err := assignment.CheckSource(api.Source{Repository: address}, ""); got != want || (err == nil) != (want != "") || (err != nil && strings.Contains(err.Error(), "hunter2")) {
 			t.Errorf("%q gives %q, %v; want %q", address, got, err, want)
 		}
 	}
@@ -84,7 +84,7 @@ func TestFetchFindsTheRightCommit(t *testing.T) {
 	} {
 		place := folderOf(t.TempDir(), "stack")
 		must(t, place.renew())
-		got, err := fetch(t.Context(), place, api.Source{Repository: r.dir, Ref: c.ref}, c.commit, localTransport, os.Environ(), c.env)
+		got, err := fetch(t.Context(), place, api.Source{Repository: r.dir, Ref: c.ref}, c.commit, assignment.LocalTransport, os.Environ(), c.env)
 		text, _ := os.ReadFile(filepath.Join(place.checkout(), "infra", "file"))
 		if got != c.want || (err == nil && string(text) != c.text) || (err != nil && !strings.Contains(err.Error(), c.text)) {
 			t.Errorf("%+v gives %q with %q, and %v", c, got, text, err)

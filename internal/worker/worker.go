@@ -14,9 +14,13 @@ import (
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/proc"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/assignment"
+	"github.com/corbel-iac/corbel/internal/service/database"
+	"github.com/corbel-iac/corbel/internal/service/jobs"
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
@@ -30,6 +34,8 @@ type Worker struct {
 	config *Config
 	env    []string
 	log    func(format string, args ...any)
+	// term is how long the queue waits for a silent worker.
+	term time.Duration
 }
 
 // New readies the work folder, and clears what killed workers left there. env is the worker's own environment.
@@ -37,8 +43,13 @@ func New(config *Config, env []string, log func(format string, args ...any)) (*W
 	if config.Service == "" {
 		return nil, diag.Errorf(diag.Pos{File: config.name}, "service must be the URL of the service")
 	}
+	text, _ := proc.Getenv(env, journal.TermVariable)
+	term, err := journal.ParseTerm(text)
+	if err != nil {
+		return nil, err
+	}
 	// Other users may pass through it, to their own jobs' folders.
-	err := os.MkdirAll(config.workDir, 0o711)
+	err = os.MkdirAll(config.workDir, 0o711)
 	if err == nil {
 		err = checkOwnFolder(config.workDir)
 	}
@@ -49,7 +60,35 @@ func New(config *Config, env []string, log func(format string, args ...any)) (*W
 		return nil, diag.Errorf(diag.Pos{File: config.name}, "workDir: %v", err)
 	}
 	sweep(config.workDir, log)
-	return &Worker{config, env, log}, nil
+	return &Worker{config, env, log, term}, nil
+}
+
+// Queue is jobs.Queue, or what has one.
+type Queue interface {
+	Work(context.Context, jobs.WorkOptions) error
+}
+
+// Work runs a queue's jobs, as jobs.Queue's Work describes.
+func (w *Worker) Work(ctx context.Context, queue Queue, options jobs.WorkOptions) error {
+	if options.Run, options.Term = w.Run, w.term; options.Name == "" {
+		host, _ := os.Hostname() // only shown to people
+		options.Name = fmt.Sprintf("%s:%d", host, os.Getpid())
+	}
+	w.log("The worker %s takes the jobs of the pool %s, %d at a time.", options.Name, options.Pool, options.Slots)
+	return queue.Work(ctx, options)
+}
+
+// Join is Work, on the queue in the service's database.
+func (w *Worker) Join(ctx context.Context, store string, options jobs.WorkOptions) error {
+	db, err := database.Open(ctx, store, w.env)
+	if err != nil {
+		return err
+	}
+	queue, err := jobs.Open(ctx, db)
+	if err == nil {
+		err = errors.Join(w.Work(ctx, queue, options), queue.Close())
+	}
+	return errors.Join(err, db.Close())
 }
 
 // Run is an assignment.Runner.
@@ -125,9 +164,9 @@ func shortened(problem string) string {
 }
 
 func (w *Worker) runIn(ctx context.Context, place *folder, settings entry, given assignment.Assignment, hidden *secret.Set) (none assignment.Result, err error) {
-	transport, err := checkSource(given.Source, given.Job.Commit)
+	transport, err := assignment.CheckSource(given.Source, given.Job.Commit)
 	if err == nil {
-		err = settings.allows(given.Source.Repository, transport == localTransport)
+		err = settings.allows(given.Source.Repository, transport == assignment.LocalTransport)
 	}
 	if err != nil {
 		return none, err
