@@ -68,6 +68,14 @@ func (s *Server) changed(stackID string) {
 	}
 }
 
+func (s *Server) erasing(c *call) {
+	for _, hook := range s.hooks.erasing {
+		if err := hook(c, c.stack.ID); err != nil {
+			s.log.Error("reading a history before it goes", "error", err)
+		}
+	}
+}
+
 func (s *Server) lend(c *call, wanted api.NewLease) (none api.None, err error) {
 	holder := wanted.Holder
 	c.detail = fmt.Sprintf("%s by %s@%s", holder.Command, holder.User, holder.Host)
@@ -109,6 +117,9 @@ func (s *Server) commit(c *call, _ frames) (none api.None, err error) {
 		if err := c.checkDescription(*renamed); err != nil {
 			return none, err
 		}
+	}
+	if batch.Prune != nil {
+		s.erasing(c)
 	}
 	if err := s.store.Lent(loan).Commit(c, batch); err != nil {
 		return none, err
@@ -159,6 +170,7 @@ func (s *Server) removeStack(c *call, none api.None) (api.None, error) {
 		err = api.Errorf(api.Forbidden, "a job cannot remove its stack")
 	}
 	if err == nil {
+		s.erasing(c)
 		err = s.store.Lent(loan).Remove(c)
 	}
 	if err != nil {

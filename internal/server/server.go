@@ -14,6 +14,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/service/access"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/database"
+	"github.com/corbel-iac/corbel/internal/service/jobs"
 	"github.com/corbel-iac/corbel/internal/service/notices"
 	"github.com/corbel-iac/corbel/internal/service/runs"
 	"github.com/corbel-iac/corbel/internal/service/view"
@@ -44,6 +45,7 @@ type Server struct {
 	notices *notices.Log
 	views   *view.Views
 	runs    *runs.Log
+	queue   *jobs.Queue
 
 	routes  []route
 	mux     *http.ServeMux
@@ -65,6 +67,8 @@ type hooks struct {
 	leased []func(context.Context, store.Stack) error
 	// changed comes after the start or end of an update, a new description, or a release. It must not wait.
 	changed []func(stackID string)
+	// erasing comes before history is pruned or removed. An error does not stop that.
+	erasing []func(ctx context.Context, stackID string) error
 	// pruned must drop any copy of values from before firstUpdate: one of them may since have become secret.
 	pruned []func(ctx context.Context, stackID string, firstUpdate int) error
 	// forget drops all that is kept for a stack that is removed, or whose ID is about to be used again.
@@ -78,6 +82,9 @@ var parts = []func(*Server, context.Context) error{
 	(*Server).addNoticeLog,
 	(*Server).addRuns,
 	(*Server).addViews,
+	(*Server).addJobs,
+	(*Server).addNotices,
+	(*Server).addWebhooks,
 	(*Server).addOperation,
 }
 
@@ -107,7 +114,7 @@ func Open(ctx context.Context, options Options) (*Server, error) {
 func (s *Server) addNoticeLog(ctx context.Context) (err error) {
 	s.notices, err = notices.Open(ctx, s.db)
 	s.hooks.forget = append(s.hooks.forget, s.notices.Forget)
-	s.hooks.pruned = append(s.hooks.pruned, func(ctx context.Context, stackID string, _ int) error { return s.notices.Forget(ctx, stackID) })
+	s.hooks.pruned = append(s.hooks.pruned, s.notices.Redact)
 	s.every(time.Hour, nil, "deleting old notices", s.notices.Tidy)
 	return err
 }
@@ -150,5 +157,8 @@ func (s *Server) IssueAdmin(ctx context.Context, onlyFirst bool, show func(api.I
 func (s *Server) Close() error {
 	s.beginStop()
 	s.background.Wait()
+	if s.queue != nil {
+		return errors.Join(s.queue.Close(), s.db.Close())
+	}
 	return s.db.Close()
 }

@@ -2,6 +2,9 @@ package api
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -21,6 +24,19 @@ const (
 
 // NoticeTypes lists them.
 var NoticeTypes = []string{UpdateStarted, UpdateSucceeded, UpdateFailed, OutputsChanged, DriftFound, DriftCleared, PlanReady, JobFailed}
+
+// CheckNoticeTypes refuses a type that no notice has.
+func CheckNoticeTypes(types []string) error {
+	for _, kind := range types {
+		if !slices.Contains(NoticeTypes, kind) {
+			return fmt.Errorf("%.40q is no type of notice: the types are %s", kind, strings.Join(NoticeTypes, ", "))
+		}
+	}
+	return nil
+}
+
+// LongestWait is the most seconds that a request may wait for a notice.
+const LongestWait = 30
 
 // NoticeVersion is the format of a Notice.
 const NoticeVersion = 1

@@ -3,6 +3,8 @@ package notices
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/service/api"
@@ -21,11 +23,14 @@ INSERT INTO service.notice_count VALUES (0);
 CREATE TABLE service.notice_readers (name TEXT PRIMARY KEY, last BIGINT NOT NULL);`
 
 // Log is safe for concurrent use, also by many processes.
-type Log struct{ db *database.DB }
+type Log struct {
+	db      *database.DB
+	waiters waiters
+}
 
 // Open prepares the log's tables.
 func Open(ctx context.Context, db *database.DB) (*Log, error) {
-	return &Log{db}, db.Prepare(ctx, "notices", tables)
+	return &Log{db: db}, db.Prepare(ctx, "notices", tables)
 }
 
 // Append adds a notice within a transaction, unless its stack has had one of this type about this
@@ -45,8 +50,9 @@ func Append(ctx context.Context, tx database.Querier, subject string, notice api
 type Filter struct {
 	// Grants must give the right to read a notice's project.
 	Grants api.Grants
-	// Project and StackID may be empty.
+	// Project, StackID and Types may be empty.
 	Project, StackID string
+	Types            []string
 	After            int64
 }
 
@@ -64,12 +70,22 @@ func (l *Log) Read(ctx context.Context, filter Filter) (found api.Notices, err e
 		return found, err
 	}
 	permitted, args := database.Permitted("project", filter.Grants, api.Read, []any{filter.After, found.Next, filter.Project, filter.StackID, page})
+	ofType := fmt.Sprint(len(filter.Types) == 0)
+	for _, kind := range filter.Types {
+		args = append(args, kind+" %")
+		ofType += fmt.Sprintf(" OR subject LIKE $%d", len(args))
+	}
 	found.Notices, err = database.All(ctx, l.db, scan, `SELECT body FROM service.notices
-		WHERE id > $1 AND id <= $2 AND ($3 = '' OR project = $3) AND ($4 = '' OR stack = $4) AND `+permitted+` ORDER BY id LIMIT $5`, args...)
+		WHERE id > $1 AND id <= $2 AND ($3 = '' OR project = $3) AND ($4 = '' OR stack = $4) AND (`+ofType+`) AND `+permitted+` ORDER BY id LIMIT $5`, args...)
 	if len(found.Notices) == page {
 		found.Next = found.Notices[page-1].ID
 	}
 	return found, err
+}
+
+// Get gives a notice, if it is still kept.
+func (l *Log) Get(ctx context.Context, id int64) (api.Notice, bool, error) {
+	return database.One(ctx, l.db, scan, "SELECT body FROM service.notices WHERE id = $1", id)
 }
 
 func scan(row database.Row) (notice api.Notice, err error) {
@@ -94,10 +110,37 @@ func Take(ctx context.Context, tx database.Querier, reader string, last, through
 	return moved > 0, err
 }
 
-// Forget deletes a stack's notices.
+// Redact takes what may be a stack's values out of its notices, but for those of the updates from
+// firstUpdate on. The notices themselves stay: a reader may not have had them yet.
+func (l *Log) Redact(ctx context.Context, stackID string, firstUpdate int) error {
+	var redacted []api.Notice
+	err := l.db.Each(ctx, func(row database.Row) error {
+		notice, err := scan(row)
+		if update := notice.Update; update != nil && update.Number < firstUpdate && (notice.Outputs != nil || update.Message != "") {
+			notice.Outputs, update.Message = nil, ""
+			redacted = append(redacted, notice)
+		} else if job := notice.Job; job != nil && job.Problem+job.Message != "" {
+			job.Problem, job.Message = "", ""
+			redacted = append(redacted, notice)
+		}
+		return err
+	}, "SELECT body FROM service.notices WHERE stack = $1", stackID)
+	if err != nil || len(redacted) == 0 {
+		return err
+	}
+	return l.db.Tx(ctx, func(tx database.Querier) error {
+		for _, notice := range redacted {
+			if _, err := tx.Exec(ctx, "UPDATE service.notices SET body = $1 WHERE id = $2", database.JSON{Of: notice}, notice.ID); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Forget is Redact for a stack that is removed.
 func (l *Log) Forget(ctx context.Context, stackID string) error {
-	_, err := l.db.Exec(ctx, "DELETE FROM service.notices WHERE stack = $1", stackID)
-	return err
+	return l.Redact(ctx, stackID, math.MaxInt)
 }
 
 // Tidy deletes the notices that are older than Retention.
