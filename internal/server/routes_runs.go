@@ -35,7 +35,11 @@ func (s *Server) addRuns(ctx context.Context) (err error) {
 		if err != nil {
 			return api.RunReport{}, err
 		}
-		return s.runs.Read(c, c.stack.ID, c.request.PathValue("run"), int(first))
+		report, err := s.runs.Read(c, c.stack.ID, c.request.PathValue("run"), int(first))
+		if err == nil {
+			err = s.views.MaskRun(c, c.stack, &report)
+		}
+		return report, err
 	})
 	handle(s, route{
 		method: "PUT", path: run, name: "run.report", summary: "Report a run's next events. Those that come again are stored once.", needs: reporting, maxBody: api.MaxReport,

@@ -13,6 +13,8 @@ const (
 	StackFailed    = "failed"
 	// StackInterrupted has an update whose writer is gone.
 	StackInterrupted = "interrupted"
+	// StackNeedsRecovery has operations in doubt, after an update that ended.
+	StackNeedsRecovery = "needs-recovery"
 	// StackMoved is in another store, or on its way from one.
 	StackMoved = "moved"
 )

@@ -102,14 +102,16 @@ func digest(parts ...any) string {
 
 func recordDrift(ctx context.Context, tx database.Querier, stack store.Stack, run api.Run, drift api.Drift, planned string) error {
 	drift.Run, drift.Stale, drift.Checked = run.ID, false, cmp.Or(drift.Checked, time.Now().UTC())
-	announced, _, err := database.One(ctx, tx, database.Column[string], `INSERT INTO service.drift VALUES ($1, $2, $3, '', $4)
-		ON CONFLICT (stack) DO UPDATE SET run = excluded.run, follows = excluded.follows, body = excluded.body RETURNING found`,
+	// A slow check does not take the place of one that saw a later state.
+	announced, isLatest, err := database.One(ctx, tx, database.Column[string], `INSERT INTO service.drift AS kept VALUES ($1, $2, $3, '', $4)
+		ON CONFLICT (stack) DO UPDATE SET run = excluded.run, follows = excluded.follows, body = excluded.body
+		WHERE kept.follows <= excluded.follows RETURNING found`,
 		stack.ID, run.ID, run.After, database.JSON{Of: drift})
 	notice, found := api.Notice{Type: api.DriftCleared, StackID: stack.ID, Project: stack.Project, Stack: stack.Name, Drift: &drift}, ""
-	if drift.Drifted > 0 {
-		notice.Type, found = api.DriftFound, digest(drift.Drifted, drift.Names, planned)
+	if drift.Drifted > 0 { // after an update, which may have mended it, the same drift is news again
+		notice.Type, found = api.DriftFound, digest(run.After, drift.Drifted, drift.Names, planned)
 	}
-	if err != nil || found == announced || (drift.Drifted == 0 && !drift.Complete) {
+	if err != nil || !isLatest || found == announced || (drift.Drifted == 0 && !drift.Complete) {
 		return err
 	}
 	if _, err := tx.Exec(ctx, "UPDATE service.drift SET found = $2 WHERE stack = $1", stack.ID, found); err != nil {

@@ -4,7 +4,6 @@ package runs
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/database"
@@ -153,7 +152,7 @@ func encode(events []api.RunEvent) (encoded []json.RawMessage, err error) {
 	encoded = make([]json.RawMessage, len(events))
 	for i, happened := range events {
 		if encoded[i], err = json.Marshal(happened); err != nil {
-			return nil, fmt.Errorf("event %d: %w", i, err)
+			return nil, api.Errorf(api.BadRequest, "an event cannot be stored: %v", err)
 		}
 		if len(encoded[i]) > api.MaxEventBytes {
 			return nil, api.Errorf(api.TooLarge, "an event has at most %d bytes", api.MaxEventBytes)

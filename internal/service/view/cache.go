@@ -40,7 +40,7 @@ func (v *Views) stampOf(ctx context.Context, stack store.Stack) (now stamp, err 
 // part is what is kept of a stack. One above 0 is the diff of the update with that number.
 type part int
 
-const outlinePart, recordsPart part = -1, -2
+const outlinePart, recordsPart, exposedPart part = -1, -2, -3
 
 // loaded is a part with its size in bytes, or the reason why it cannot be read.
 type loaded struct {
@@ -186,10 +186,14 @@ func (c *cache) drop(stack string) {
 	}
 }
 
-// isUnreadable reports whether a stack's state could not be read the last time.
-func (c *cache) isUnreadable(stack string) bool {
+// hadTrouble reports whether a stack's state was unreadable, or had open operations, the last time.
+func (c *cache) hadTrouble(stack string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	on := c.shelves[stack]
-	return on != nil && on.parts[outlinePart] != nil && on.parts[outlinePart].Value.(*loaded).err != nil
+	if on == nil || on.parts[outlinePart] == nil {
+		return false
+	}
+	kept := on.parts[outlinePart].Value.(*loaded)
+	return kept.err != nil || len(kept.value.(outline).Pending) > 0
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/store"
-	"github.com/corbel-iac/corbel/internal/value"
 )
 
 // Difference gives an update with what it changed.
@@ -21,15 +20,19 @@ func (v *Views) Difference(ctx context.Context, stack store.Stack, number int) (
 		return api.Difference{}, noUpdate(number)
 	}
 	d, err := fetch(ctx, v, stack, part(number), func(now stamp) (api.Difference, int, error) {
-		d, err := v.difference(ctx, stack.ID, number)
-		// A prune or a change of key moves the entries that the descriptions name.
-		after, lookErr := v.store.Extent(ctx, stack.ID)
-		if lookErr == nil && after.Base != now.Base {
-			lookErr = errRewritten
-		}
-		return d, sizeOf(d), cmp.Or(lookErr, err)
+		d, err := v.difference(ctx, stack.ID, now, number)
+		return d, sizeOf(d), v.unlessRewritten(ctx, stack.ID, now, err)
 	})
 	return d, refusal(err)
+}
+
+// unlessRewritten concludes a reading of the history. A prune or a change of key meanwhile has moved its entries.
+func (v *Views) unlessRewritten(ctx context.Context, id string, began stamp, failure error) error {
+	after, err := v.store.Extent(ctx, id)
+	if err == nil && after.Base != began.Base {
+		err = errRewritten
+	}
+	return cmp.Or(err, failure)
 }
 
 var errRewritten = api.Errorf(api.Conflict, "earlier states cannot be read until the prune, or the change of the stack's secrets provider, is finished")
@@ -38,7 +41,7 @@ func noUpdate(number int) error {
 	return api.Errorf(api.NotFound, "the stack's history has no update %d", number)
 }
 
-func (v *Views) difference(ctx context.Context, id string, number int) (d api.Difference, err error) {
+func (v *Views) difference(ctx context.Context, id string, now stamp, number int) (d api.Difference, err error) {
 	stack, err := v.store.ByID(ctx, id)
 	if err != nil {
 		return d, err
@@ -64,31 +67,25 @@ func (v *Views) difference(ctx context.Context, id string, number int) (d api.Di
 	} else if err != nil {
 		return d, err
 	}
+	open, err := v.findExposed(ctx, id, now, updates)
+	if err != nil {
+		return d, err
+	}
 	for _, step := range compared.Steps {
-		d.Steps = append(d.Steps, api.Step(render.ShowPast(withSecretsAlike(*step))))
+		d.Steps = append(d.Steps, api.Step(render.ShowPast(open.hideStep(*step))))
 	}
 	d.Unchanged = compared.Unchanged
-	d.Outputs = render.ShowChanges(secretsAlike(compared.PriorOutputs), secretsAlike(compared.Outputs))
-	d.Config = render.ShowChanges(secretsAlike(compared.PriorConfig), secretsAlike(compared.Config))
+	d.Outputs = render.ShowChanges(open.hide(compared.PriorOutputs), open.hide(compared.Outputs))
+	d.Config = render.ShowChanges(open.hide(compared.PriorConfig), open.hide(compared.Config))
 	return d, nil
 }
 
-// secretsAlike makes one secret of all. Locked, each is an unknown, which differs from everything.
-func secretsAlike(v value.Value) value.Value {
-	return v.Transform(func(node value.Value) value.Value {
-		if node.IsSecret() {
-			return value.String(value.SecretText).Secret()
-		}
-		return node
-	})
-}
-
-func withSecretsAlike(step event.Step) *event.Step {
-	step.Before, step.After = secretsAlike(step.Before), secretsAlike(step.After)
+func (e *exposed) hideStep(step event.Step) *event.Step {
+	step.Before, step.After = e.hide(step.Before), e.hide(step.After)
 	for _, record := range []**state.Record{&step.Prior, &step.Next} {
 		if *record != nil {
 			copied := (*record).Copy()
-			copied.ID, copied.Inputs, copied.Outputs = secretsAlike(copied.ID), secretsAlike(copied.Inputs), secretsAlike(copied.Outputs)
+			copied.ID, copied.Inputs, copied.Outputs = e.hide(copied.ID), e.hide(copied.Inputs), e.hide(copied.Outputs)
 			*record = copied
 		}
 	}

@@ -93,12 +93,12 @@ func (v *Views) Stack(ctx context.Context, stack store.Stack) (api.Stack, error)
 	return described, err
 }
 
-// Stacks is Stack for many. It reads no state, so it knows of a damaged one only once something else has.
+// Stacks is Stack for many. It reads a state only if there is a sign of trouble.
 func (v *Views) Stacks(ctx context.Context, stacks []store.Stack) ([]api.Stack, error) {
 	described := make([]api.Stack, len(stacks))
 	forEach(stacks, func(i int) {
 		var err error
-		if described[i], err = v.glance(ctx, stacks[i], v.cache.isUnreadable(stacks[i].ID)); errors.Is(err, store.ErrNotFound) {
+		if described[i], err = v.glance(ctx, stacks[i], v.cache.hadTrouble(stacks[i].ID)); errors.Is(err, store.ErrNotFound) {
 			described[i].ID = ""
 		} else if err != nil {
 			described[i].Problem = err.Error()
@@ -132,10 +132,19 @@ func (v *Views) glance(ctx context.Context, stack store.Stack, readState bool) (
 	case described.Latest.Result == api.OutcomeInterrupted:
 		described.Status = api.StackInterrupted
 	}
-	if readState && !live {
-		_, err = v.outline(ctx, stack)
+	if live || (!readState && !mayLeaveDoubt(described.Latest)) {
+		return described, nil
+	}
+	found, err := v.outline(ctx, stack)
+	if len(found.Pending) > 0 && (described.Status == api.StackSucceeded || described.Status == api.StackFailed) {
+		described.Status = api.StackNeedsRecovery
 	}
 	return described, err
+}
+
+// mayLeaveDoubt knows that no run succeeds with anything in doubt. An edit, which has no steps, may.
+func mayLeaveDoubt(latest *api.Update) bool {
+	return latest != nil && (latest.Result != api.OutcomeSucceeded || len(latest.Changes) == 0)
 }
 
 // atOnce is how many stacks one request asks the store about at a time.
