@@ -133,7 +133,9 @@ func (a *app) rootCommand() *cobra.Command {
 		{"Work as a team:", []*cobra.Command{
 			a.serveCommand(),
 			a.workerCommand(),
+			a.jobCommand(),
 			a.tokenCommand(),
+			a.webhookCommand(),
 			a.auditCommand(),
 		}},
 	} {

@@ -24,6 +24,7 @@ const (
 	cloudOnly   = "It belongs to Pulumi Cloud."
 	exportEdit  = "Edit the output of `corbel stack export`, and load it with `corbel stack import`."
 	importHint  = "List the resources in a file yourself, for `corbel import --file`."
+	jobsHint    = "`corbel stack source set` names a git source, and `corbel job` has workers run it."
 	verboseHint = "-v shows debug messages and providers' logs."
 )
 
@@ -32,7 +33,8 @@ func foreignTable() []foreign {
 		// Pulumi's commands.
 		{names: "env esc", instead: "Keep settings and secrets with `corbel config`."},
 		{names: "watch", instead: "Run `corbel up` after each change."},
-		{names: "console deployment api insights neo ai", instead: cloudOnly},
+		{names: "console api insights neo ai", instead: cloudOnly},
+		{names: "deployment", instead: jobsHint},
 		{names: "schema", instead: "`corbel package get-schema` prints a schema, and `corbel package gen-sdk` reads one."},
 		{names: "template", instead: "`corbel new --list-templates` lists the templates."},
 		{names: "project", instead: "`corbel new` starts a project, and `corbel stack ls --all` lists the stacks of all."},
@@ -41,9 +43,10 @@ func foreignTable() []foreign {
 		{on: "config", names: "env --open", instead: "Keep settings and secrets with `corbel config set`."},
 		{on: "config get", names: "--open"},
 		{on: "org", names: "set-default", instead: "A store has one organization, named organization."},
-		{on: "org", names: "audit-log member role search usage webhook", instead: cloudOnly},
+		{on: "org", names: "audit-log member role search usage", instead: cloudOnly},
+		{on: "org,stack", names: "webhook", instead: "`corbel webhook` sets those of Corbel's service."},
 		{on: "stack", names: "drift", instead: "Run `corbel drift`."},
-		{on: "stack", names: "schedule webhook", instead: cloudOnly},
+		{on: "stack", names: "schedule", instead: "`corbel stack source set --drift-every TIME` has workers check for drift."},
 		{on: "stack", names: "migrate", instead: "`corbel stack move --to URL` carries a stack to another store."},
 		{on: "stack history", names: "events", instead: cloudOnly},
 		{on: "state", names: "edit update modify repair", instead: exportEdit},
@@ -67,11 +70,12 @@ func foreignTable() []foreign {
 		{on: runs, names: "--show-config", instead: "`corbel config` lists it."},
 		{on: runs, names: "--show-full-output", instead: "--diff shows values in full."},
 		{on: runs, names: "--show-replacement-steps --urns", instead: "--json has every step, with its URN."},
-		{on: runs, names: "--override-env= --neo --neo-task-on-failure --copilot --suppress-stream-logs --remote --remote-inherit-settings " +
+		{on: runs, names: "--override-env= --neo --neo-task-on-failure --copilot --suppress-stream-logs", instead: cloudOnly},
+		{on: runs, names: "--remote --remote-inherit-settings " +
 			"--remote-env= --remote-env-secret= --remote-pre-run-command= --remote-skip-install-dependencies --remote-agent-pool-id= " +
 			"--remote-git-branch= --remote-git-commit= --remote-git-repo-dir= --remote-git-auth-access-token= " +
 			"--remote-git-auth-ssh-private-key= --remote-git-auth-ssh-private-key-path= --remote-git-auth-password= --remote-git-auth-username= " +
-			"--remote-executor-image= --remote-executor-image-username= --remote-executor-image-password=", instead: cloudOnly},
+			"--remote-executor-image= --remote-executor-image-username= --remote-executor-image-password=", instead: jobsHint},
 		{on: "import", names: "--suppress-permalink --skip-plugin-pre-install", harmless: true},
 		{on: "import", names: "--from= --generate-resources=", instead: "`corbel adopt terraform` takes over a Terraform state."},
 		{on: "import", names: "--urns", instead: "--json has every step, with its URN."},

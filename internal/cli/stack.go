@@ -24,8 +24,8 @@ func (a *app) stackCommand() *cobra.Command {
 	return parent(cmd,
 		a.stackSummaryCommand(&cobra.Command{Use: "get", Short: "Show the stack's resources and outputs", Args: arity(0, 0)}),
 		a.stackInitCommand(), a.stackListCommand(), a.stackSelectCommand(), a.stackUnselectCommand(), a.stackRemoveCommand(),
-		a.stackRenameCommand(), a.stackMoveCommand(), a.stackTagCommand(), a.stackOutputCommand(), a.stackHistoryCommand(),
-		a.stackExportCommand(), a.stackImportCommand(), a.stackGraphCommand(), a.stackChangeSecretsProviderCommand(),
+		a.stackRenameCommand(), a.stackMoveCommand(), a.stackTagCommand(), a.stackOutputCommand(), a.stackHistoryCommand(), a.stackWatchCommand(),
+		a.stackExportCommand(), a.stackImportCommand(), a.stackGraphCommand(), a.stackChangeSecretsProviderCommand(), a.stackSourceCommand(),
 	)
 }
 

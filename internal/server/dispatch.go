@@ -111,12 +111,17 @@ func (s *Server) isHealthy(ctx context.Context) bool {
 	return s.db.Ping(ctx) == nil
 }
 
+func (s *Server) auditEntry(c *call) api.AuditEntry {
+	return api.AuditEntry{
+		Token: c.token.ID, Actor: c.token.Name, Address: s.addressOf(c.request), Action: c.route.name,
+		Project: c.project, Stack: c.stack.Name, Detail: c.detail,
+	}
+}
+
 // audit records a call. What has been done stands even if this fails, so the log then gets the entry.
 func (s *Server) audit(c *call, refused bool) {
-	entry := api.AuditEntry{
-		Token: c.token.ID, Actor: c.token.Name, Address: s.addressOf(c.request), Action: c.route.name,
-		Project: c.project, Stack: c.stack.Name, Detail: c.detail, Refused: refused,
-	}
+	entry := s.auditEntry(c)
+	entry.Refused = refused
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(c), 10*time.Second)
 	defer cancel()
 	if err := access.Record(ctx, s.db, entry); err != nil {

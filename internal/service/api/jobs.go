@@ -17,6 +17,8 @@ type Source struct {
 	DriftSeconds int64 `json:"driftSeconds,omitempty"`
 	// OnUpstream, if set, is the job that follows a changed output of a stack that this one refers to: preview or update.
 	OnUpstream string `json:"onUpstream,omitempty"`
+	// Problem, in an answer, says why no job can run. A request's is not kept.
+	Problem string `json:"problem,omitempty"`
 }
 
 // The kinds of job.
