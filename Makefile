@@ -1,5 +1,6 @@
-GOLANGCI_VERSION := v2.12.2
-GOLANGCI := bin/golangci-lint-$(GOLANGCI_VERSION)
+GOLANGCI_VERSION := 2.12.2
+GOLANGCI_DIR := bin/golangci-$(GOLANGCI_VERSION)
+GOLANGCI := $(GOLANGCI_DIR)/bin/golangci-lint
 OXLINT_VERSION := 1.99.0
 TYPESCRIPT_VERSION := 5.9.3
 RUFF_VERSION := 0.17.8
@@ -28,9 +29,10 @@ lint: $(GOLANGCI) $(PYTHON_LINT)/mypy
 	$(PYTHON_LINT)/ruff format --no-cache --diff --exclude "*.md" .
 	$(PYTHON_LINT)/mypy --strict --cache-dir bin/mypy-cache internal/runtimes/python/launch.py
 
+# Compiling the linter takes minutes, so conda-forge's build comes first.
 $(GOLANGCI):
-	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
-	mv bin/golangci-lint $@
+	micromamba create -y -q -p $(CURDIR)/$(GOLANGCI_DIR) --override-channels -c conda-forge golangci-lint=$(GOLANGCI_VERSION) || \
+		GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
 
 $(PYTHON_LINT)/mypy:
 	python3 -m venv --clear $(dir $(PYTHON_LINT))
