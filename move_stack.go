@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/store"
@@ -19,7 +20,10 @@ type MoveStackOptions struct {
 	KeepKeyFile bool
 	// Force lets an unfinished move start again with a store that lacks its copy.
 	Force bool
-	// Confirm, if set, is called before anything is copied. Its error ends the move there.
+	// OldStoreLost, with none of the above, is for a workspace on the new store: it puts the
+	// verified copy of an unfinished move into use. If the old store still exists, both may accept changes.
+	OldStoreLost bool
+	// Confirm, if set, is called before anything is copied or put into use. Its error ends the move there.
 	Confirm func(ctx context.Context, stack, from, to string) error
 }
 
@@ -27,6 +31,9 @@ type MoveStackOptions struct {
 // and its id. It needs no key. The workspace's store keeps only a note of where the stack went.
 // If the move is interrupted, at most one store accepts changes, and the same call finishes it.
 func (w *Workspace) MoveStack(ctx context.Context, name string, options MoveStackOptions) error {
+	if options.OldStoreLost {
+		return w.useMovedCopy(ctx, name, options)
+	}
 	to, err := w.resolve(backend{url: options.To, namedBy: "--to", base: w.options.Dir})
 	if err != nil {
 		return err
@@ -79,13 +86,40 @@ func (s *Stack) moveTo(ctx context.Context, to relocate.End, options MoveStackOp
 	if err := s.store.Scrub(ctx); errors.Is(err, store.ErrCopiesStay) {
 		w.report(diag.Warningf(diag.Pos{}, "the stack's history is removed from the old store, but %v", err))
 	} else if err != nil {
-		warning := diag.Warningf(diag.Pos{}, "the old store may still hold the bytes of the stack's history: %v", err)
-		if !errors.Is(err, store.ErrCopiesStay) {
-			warning.Hint = "Run the command again."
-		}
-		w.report(warning)
+		w.report(diag.Warningf(diag.Pos{}, "the old store may still hold the bytes of the stack's history: %v", err).WithHint("Run the command again."))
 	}
 	return nil
+}
+
+// useMovedCopy finishes a move from its far end.
+func (w *Workspace) useMovedCopy(ctx context.Context, name string, options MoveStackOptions) error {
+	if options.To != "" || options.Force || options.KeepKeyFile {
+		return errors.New("OldStoreLost copies nothing, so it takes no To, Force or KeepKeyFile")
+	}
+	s, err := w.Stack(ctx, name, StackOptions{evenIfAway: true})
+	url, urlErr := w.BackendURL()
+	term, termErr := w.leaseTerm()
+	if err := cmp.Or(err, urlErr, termErr); err != nil {
+		return err
+	}
+	move := relocate.Move{To: relocate.End{Store: s.store, URL: url}, ID: s.stored.ID, Term: term}
+	move.Approve = func(stored store.Stack) error {
+		from := stored.MovedFrom
+		w.report(diag.Warningf(diag.Pos{}, "this copy was made on %s, and lacks whatever the store %s has recorded since", from.Time.Local().Format(time.DateTime), from.Store).
+			WithHint("Use it only if that store is lost for good: otherwise both may accept changes."))
+		if options.Confirm == nil {
+			return nil
+		}
+		return guard("Confirm", func() error { return options.Confirm(ctx, s.Name(), from.Store, url) })
+	}
+	err = s.queue(ctx, func(bool) error {
+		move.Holder = s.holder("stack move")
+		return move.RunWithoutSource(ctx)
+	})
+	if err == nil {
+		w.inform("Stack '%s' is now in use in the store %s. Run `corbel refresh`, and read the next preview with care.", s.Name(), url)
+	}
+	return err
 }
 
 // checkMayLeave keeps the two stacks of an unsettled move of resources in one store.

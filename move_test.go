@@ -304,6 +304,37 @@ func TestAnUnfinishedMoveGoesOnlyWhereItsCopyIs(t *testing.T) {
 	e.refuses(e.in("home").MoveStack(ctx, "dev", MoveStackOptions{To: lost.URL, Force: true}), "moved to the store "+other.To)
 }
 
+func TestOnlyAWholeCopyOutlivesTheOldStore(t *testing.T) {
+	t.Parallel()
+	e, ctx := estate{t, t.TempDir()}, t.Context()
+	e.deployed(petAndPassword)
+	lost := MoveStackOptions{OldStoreLost: true}
+
+	half := e.target("half")
+	half.Store = mortalStore{half.Store, &life{writes: 2, lastLands: true}}
+	e.refuses(e.open("app").moveTo(ctx, half, MoveStackOptions{}), "was not moved")
+	e.refuses(e.in("half").MoveStack(ctx, "dev", lost), "never finished")
+
+	s, to := e.open("app"), e.target("new")
+	want := e.contents(s)
+	s.store = mortalStore{s.store, &life{writes: 1, lastLands: true}}
+	e.refuses(s.moveTo(ctx, to, MoveStackOptions{}), "unfinished")
+	e.refuses(e.in("home").MoveStack(ctx, "dev", lost), "is being moved")
+	declined := MoveStackOptions{OldStoreLost: true, Confirm: func(context.Context, string, string, string) error { return ErrDeclined }}
+	if err := e.in("new").MoveStack(ctx, "dev", declined); !errors.Is(err, ErrDeclined) || e.writable("new", s.stored) {
+		t.Fatalf("declining gave %v, or the copy is in use", err)
+	}
+	e.must(e.in("new").MoveStack(ctx, "dev", lost))
+	moved := e.stackIn(e.in("new"), "dev")
+	if got := e.contents(moved); got != want {
+		t.Errorf("the stack was\n%s\nand is\n%s", want, got)
+	}
+	_, err := moved.Up(ctx, RunOptions{ExpectNoChanges: true})
+	e.must(err)
+	// An old store that turns up after all is brought into line.
+	e.must(e.in("home").MoveStack(ctx, "dev", MoveStackOptions{To: to.URL}))
+}
+
 func TestAStackThatWasOpenLearnsOfItsMove(t *testing.T) {
 	e, ctx := estate{t, t.TempDir()}, t.Context()
 	e.deployed(petAndPassword)

@@ -20,10 +20,13 @@ func (a *app) stackMoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "move --to URL", Short: "Carry the stack, with its history, to another store", Args: arity(0, 0),
 		Long: `Carry the stack, with its history, to another store. This store keeps a note of where it went.
-If the move is interrupted, the same command finishes it.`,
+If the move is interrupted, the same command finishes it. If the old store is lost for good
+in the middle of it, run the command in the new store, with --old-store-lost in place of --to.`,
 		Example: "  corbel stack move --to postgres://ada@db.example.com/infra",
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			if options.To == "" {
+			if options.OldStoreLost && (options.To != "" || options.Force || key != "") {
+				return usagef("--old-store-lost copies nothing, so it takes no --to, --force or --secrets-provider").withHint("Run it in the new store.")
+			} else if options.To == "" && !options.OldStoreLost {
 				return usagef("the other store is missing").withHint("Usage: %s", cmd.UseLine())
 			}
 			return nil
@@ -31,6 +34,9 @@ If the move is interrupted, the same command finishes it.`,
 		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
 			options.KeepKeyFile = key != ""
 			options.Confirm = func(ctx context.Context, stack, from, to string) error {
+				if options.OldStoreLost {
+					return a.confirm(ctx, "Is %s lost for good, so that the copy of '%s' is to be put into use?", from, stack)
+				}
 				return a.confirm(ctx, "Move '%s' from %s to %s?", stack, from, to)
 			}
 			return w.MoveStack(ctx, a.stackName, options)
@@ -40,6 +46,7 @@ If the move is interrupted, the same command finishes it.`,
 	cmd.Flags().StringVar(&options.To, "to", "", "the other store's `URL`")
 	cmd.Flags().Var(&choice{&key, []string{"keyfile"}}, "secrets-provider", "`keyfile` lets a stack keep its key file in a shared store")
 	cmd.Flags().BoolVar(&options.Force, "force", false, "copy again, if the copy of an unfinished move is gone for good")
+	cmd.Flags().BoolVar(&options.OldStoreLost, "old-store-lost", false, "in the new store, put the copy of an unfinished move into use")
 	return cmd
 }
 

@@ -15,6 +15,8 @@ type Passage struct {
 	// Store is the other one's URL, without any password.
 	Store string    `json:"store"`
 	Time  time.Time `json:"time"`
+	// Verified says, in the new store, that the copy is whole: it has been read back and compared.
+	Verified bool `json:"verified,omitempty"`
 	// Done says that the copy has been put into use.
 	Done bool `json:"done,omitempty"`
 }
@@ -29,8 +31,12 @@ func (s Stack) CheckPresent() error {
 	case s.MovedTo != nil:
 		return diag.Errorf(diag.Pos{}, "stack '%s' is being moved to the store %s", s.Name, s.MovedTo.Store).WithHint(finish, s.Name)
 	case s.MovedFrom != nil && !s.MovedFrom.Done:
+		hint := finish
+		if s.MovedFrom.Verified {
+			hint += " If the old store is lost for good, `corbel stack move --stack %[1]s --old-store-lost` here puts the copy into use."
+		}
 		return diag.Errorf(diag.Pos{}, "stack '%s' is still being moved here from the store %s", s.Name, s.MovedFrom.Store).
-			WithHint(finish+" If the move was given up, `corbel stack rm %[1]s --force` here removes the copy.", s.Name)
+			WithHint(hint+" If the move was given up, `corbel stack rm %[1]s --force` here removes the copy.", s.Name)
 	}
 	return nil
 }

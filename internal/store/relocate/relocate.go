@@ -2,7 +2,7 @@
 // interrupted at most one of them accepts writes for it:
 //
 //  1. The target gets a copy, marked as arriving, which nothing may use.
-//  2. The copy is read back and compared.
+//  2. The copy is read back and compared, and marked as verified.
 //  3. The source notes where the stack has gone, and from then on refuses all work.
 //  4. The target drops its mark.
 //  5. The source drops the history, and keeps the note.
@@ -153,6 +153,10 @@ func (r *mover) copy(ctx context.Context, stop func(error)) (err error) {
 	if err = store.CopyHistory(ctx, r.From, r.To, r.ID, target); err == nil {
 		err = verify(ctx, r.From, r.To, arriving)
 	}
+	if err == nil {
+		arriving.MovedFrom = &store.Passage{ID: passage.ID, Store: r.From.URL, Time: passage.Time, Verified: true}
+		err = target.Commit(ctx, store.Batch{Stack: &arriving})
+	}
 	if cause := context.Cause(ctx); cause != nil || err != nil {
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.Term)
 		defer cancel()
@@ -186,12 +190,16 @@ func (r *mover) resume(ctx context.Context, arrived store.Stack, stop func(error
 }
 
 func (r *mover) activate(ctx context.Context, arrived store.Stack, target *held) error {
-	passage := *arrived.MovedFrom
-	passage.Done, arrived.MovedFrom = true, &passage
-	if err := target.Commit(ctx, store.Batch{Stack: &arrived}); err != nil {
+	if err := putIntoUse(ctx, arrived, target); err != nil {
 		return err
 	}
 	return r.retire(ctx)
+}
+
+func putIntoUse(ctx context.Context, arrived store.Stack, target store.Lease) error {
+	passage := *arrived.MovedFrom
+	passage.Done, arrived.MovedFrom = true, &passage
+	return target.Commit(ctx, store.Batch{Stack: &arrived})
 }
 
 // tombstone takes the history's place. It is no state, so a reader that overlooks the note cannot take the stack for empty.
