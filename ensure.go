@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
@@ -63,56 +62,10 @@ func (s *Stack) createSharingKey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.createWith(ctx, strings.ToLower(rand.Text()), provider)
-}
-
-// sharedKey is the provider of the stacks that EnsureStack creates.
-func (s *Stack) sharedKey(ctx context.Context) (secret.Provider, error) {
-	w := s.workspace
-	w.sharedKeyMu.Lock()
-	defer w.sharedKeyMu.Unlock()
-	if w.sharedKey.Type != "" {
-		return w.sharedKey, nil
+	if err = s.createWith(ctx, strings.ToLower(rand.Text()), provider); err == nil {
+		s.workspace.sharedKey.givenTo(s.stored)
 	}
-	siblings, err := s.store.List(ctx, s.Project())
-	if err != nil {
-		return secret.Provider{}, err
-	}
-	var inherited secret.Provider
-	if siblings = slices.DeleteFunc(siblings, func(stack store.Stack) bool { return stack.CheckPresent() != nil }); len(siblings) > 0 {
-		inherited = slices.MaxFunc(siblings, func(a, b store.Stack) int { return a.Created.Compare(b.Created) }).Secrets
-	}
-	asked, err := w.askedProvider("")
-	if err != nil {
-		return secret.Provider{}, err
-	}
-	fits := asked == inherited.Name() || asked == "" && (inherited.Type != secret.KeyFile || !w.hasPassphrase() && !w.sharesStore())
-	// A mistyped passphrase or a missing volume must not start a second family of stacks.
-	if inherited.Type != "" && fits {
-		if _, err := w.keys.Unlock(ctx, inherited); err != nil {
-			return secret.Provider{}, diag.Errorf(diag.Pos{}, "stack '%s' was not created, since the key of the project's newest stack cannot be had: %v", s.Name(), err).
-				WithHint("InitStack creates a stack with a new key, which later ones then share.")
-		}
-		w.sharedKey = inherited
-		return inherited, nil
-	}
-	provider, made, err := s.chooseProvider(ctx, "", secret.Provider{})
-	if err != nil {
-		return provider, err
-	}
-	if w.sharedKey = provider; made {
-		w.warnOfKeyFile(provider)
-	}
-	return provider, nil
-}
-
-// stopSharing keeps new stacks from getting a key because a stack had it that has just been given another.
-func (w *Workspace) stopSharing(retired secret.Provider) {
-	w.sharedKeyMu.Lock()
-	defer w.sharedKeyMu.Unlock()
-	if w.sharedKey == retired {
-		w.sharedKey = secret.Provider{}
-	}
+	return err
 }
 
 // checkMadeInline stops a project with no files from running on the stack of a folder that only

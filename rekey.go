@@ -239,7 +239,6 @@ func (c *secretsChange) rekey(ctx context.Context, held lease, old *secret.Key, 
 	}
 	message := fmt.Sprintf("from %s to %s", secret.Abridged(c.stored.Secrets.Name()), secret.Abridged(provider.Name()))
 	if err = held.writer.Rekey(ctx, c.describeUpdate("secrets", message), described, key, held.current); err == nil {
-		c.workspace.stopSharing(c.stored.Secrets)
 		c.stored = held.writer.Stack
 	}
 	return err

@@ -109,3 +109,26 @@ func TestANewStackDoesNotInheritARetiredKey(t *testing.T) {
 		t.Error("the new stack does not have the new key")
 	}
 }
+
+func TestANewStackGetsTheKeyThatAnotherProcessHasChosen(t *testing.T) {
+	t.Parallel()
+	e, ctx := estate{t, t.TempDir()}, t.Context()
+	e.write("app/Pulumi.yaml", petAndPassword)
+	application, operator := e.in("home"), e.in("home")
+	follows := func(name string, chosen *Stack) {
+		t.Helper()
+		s, err := application.EnsureStack(ctx, name)
+		if e.must(err); s.stored.Secrets != chosen.stored.Secrets {
+			t.Errorf("%s does not have the key of %s", name, chosen.Name())
+		}
+	}
+	_, err := application.EnsureStack(ctx, "first")
+	e.must(err)
+	first := e.stackIn(operator, "first")
+	e.must(first.ChangeSecretsProvider(ctx, ChangeSecretsOptions{Provider: secret.KeyFile}))
+	follows("second", first)
+	own, err := operator.InitStack(ctx, "own", InitOptions{})
+	e.must(err)
+	application.sharedKey.listed = application.sharedKey.listed.Add(-relistAfter)
+	follows("third", own)
+}

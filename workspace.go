@@ -90,8 +90,7 @@ type workspaceCore struct {
 	passphraseMu    sync.Mutex
 	knownPassphrase func() (string, error)
 
-	sharedKeyMu sync.Mutex
-	sharedKey   secret.Provider
+	sharedKey keySharing
 
 	// backendEnv has the variables that name a store, as they were given.
 	backendEnv map[string]string
