@@ -132,7 +132,7 @@ func (t *task) settleLookup() error {
 			reason = "it is no longer managed, and stays as it is"
 		}
 	case t.existing() != nil && t.prior.Protect:
-		return plan.Protected(t.prior, "delete it, since `get` names another object")
+		return plan.Protected(t.prior, removing(t.retains(t.prior))+", since `get` names another object")
 	case t.existing() != nil:
 		if err := t.vetDisplacement(); err != nil {
 			return err

@@ -25,7 +25,7 @@ func (r *run) revive() {
 			continue
 		}
 		if newer != nil && newer.Protect && !newer.External {
-			r.Report(plan.Protected(newer, "delete it, to return to its earlier object"))
+			r.Report(plan.Protected(newer, removing(r.retains(newer))+", to return to its earlier object"))
 			continue
 		}
 		revived := old.Copy()
@@ -123,7 +123,7 @@ func (t *task) reclaim() error {
 		return err
 	}
 	if existing := t.existing(); existing != nil && existing.Protect {
-		return plan.Protected(existing, "delete it, to return to its earlier object")
+		return plan.Protected(existing, removing(t.retains(existing))+", to return to its earlier object")
 	} else if existing != nil {
 		if err := t.vetDisplacement(); err != nil {
 			return err

@@ -198,6 +198,20 @@ func TestUndoingAnImportForgetsTheObject(t *testing.T) {
 	}
 }
 
+func TestProtectSaysWhatWouldBecomeOfTheObject(t *testing.T) {
+	s := newStack(t)
+	s.existing("lamp", "size", 1)
+	s.up(func(*script) {}).ok()
+	then := s.now()
+	s.up(func(p *script) { p.thing("lamp", opts{Import: value.String("lamp"), Protect: yes}, "size", 1) }).ok()
+	s.rollback(then, false).fails("this would forget it, and leave its object in place").changes()
+	s.destroy().fails("this would delete it").changes()
+
+	s = newStack(t)
+	s.up(func(p *script) { p.thing("desk", opts{RetainOnDelete: yes, Protect: yes}) }).ok()
+	s.destroy().fails("this would forget it, and leave its object in place").changes()
+}
+
 func TestAForgottenObjectIsTakenBack(t *testing.T) {
 	program := func(p *script) { p.thing("app", "about", p.thing("db", opts{RetainOnDelete: yes}).id()) }
 	s := newStack(t)

@@ -45,6 +45,14 @@ func (r *run) removalStep(record *state.Record) *event.Step {
 	return step
 }
 
+// removing says, after "this would", what the end of a record does to its object.
+func removing(retained bool) string {
+	if retained {
+		return "forget it, and leave its object in place"
+	}
+	return "delete it"
+}
+
 // previewedAs is the key by which the forecast knows a record: the one that it had when the run began.
 func (r *run) previewedAs(record *state.Record) state.Key {
 	return locked(r, func() state.Key { return cmp.Or(r.log.superseded[record.Key], r.log.displaced[record.Key], record.Key) })
@@ -72,7 +80,7 @@ func (r *run) removeUnwanted() {
 			losses = append(losses, step)
 		}
 		if record.Protect && !record.External && !step.Uncertain {
-			problems = append(problems, plan.Protected(record, "delete it"))
+			problems = append(problems, plan.Protected(record, removing(step.Retained)))
 		} else if record.Protect && !record.External {
 			problems = append(problems, diag.Diagnostic{Severity: diag.Warning, URN: record.URN, Message: "it is protected, so the update fails partway if it is not declared again"})
 		}
