@@ -75,7 +75,9 @@ type printer struct {
 	secrets []value.Field
 	// secretNames finds a secret that is used again, by its JSON.
 	secretNames map[string]string
-	err         error
+	// variables are the lines of that section.
+	variables []string
+	err       error
 }
 
 // Print writes a program. Resources keep their order, and keys are sorted. It fails on what a
@@ -106,6 +108,9 @@ func Print(program Program) (Printed, error) {
 		}
 	}
 	section()
+	if len(p.variables) > 0 {
+		sections = slices.Insert(sections, 0, "variables:\n"+strings.Join(p.variables, ""))
+	}
 	p.config()
 	sections = slices.DeleteFunc(append([]string{p.out.String()}, sections...), func(text string) bool { return text == "" })
 	return Printed{YAML: strings.Join(sections, "\n"), Secrets: p.secrets}, p.err

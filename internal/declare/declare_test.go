@@ -56,6 +56,26 @@ outputs:
 	}
 }
 
+func TestAnExpressionKeepsItsSecretsAndReferences(t *testing.T) {
+	key := urn.New("dev", "app", "", "tls:index/privateKey:PrivateKey", "my-key")
+	call := value.Map().With("fn::a", value.String("hunter2").Secret()).With("to", value.List(CopyOf(value.String("k1"), key, value.KeyPath("id"))))
+	printed, err := Print(Program{Outputs: value.Map().With("call", call), Taken: []string{"part1"}})
+	const want = `config:
+  output-call-fn-a: {type: string, secret: true}
+
+variables:
+  part2: ${output-call-fn-a}
+  part3: ${my-key.id}
+
+outputs:
+  call:
+    fn::expr: '{"fn::a": part2, "to": [part3]}'
+`
+	if err != nil || printed.YAML != want {
+		t.Errorf("got %v\n%s", err, printed.YAML)
+	}
+}
+
 func TestAnyTextReadsBack(t *testing.T) {
 	pieces := strings.Split("a|1|e|.|0x| |\n|\n|\t|\r|:|#|-|'|\"|\\|$|{|}|[|,|~|null|<<|é|\u0085|\u2028|\ufeff|\x00|😀|---|&|*|!|%|?", "|")
 	random := rand.New(rand.NewPCG(1, 2))

@@ -100,25 +100,35 @@ func isFunctionKey(f value.Field) bool { return strings.HasPrefix(f.Key, "fn::")
 // expression spells v in CEL, with each dollar sign as an escape so that none is doubled.
 func (p *printer) expression(v value.Value, at value.Path) string {
 	quote := func(text string) string { return strings.ReplaceAll(strconv.Quote(text), "$", `\x24`) }
+	if reference, is := p.reference(v, at); is {
+		return p.variable(reference)
+	}
 	var parts []string
 	switch p.check(v, at); {
-	case v.IsSecret():
-		p.fail(at, "a secret beside a key that starts with fn::")
-		return "null"
 	case v.Kind() == value.KindString:
 		return quote(v.Text())
 	case v.Kind() == value.KindList:
-		for _, item := range v.Items() {
-			parts = append(parts, p.expression(item, at))
+		for i, item := range v.Items() {
+			parts = append(parts, p.expression(item, at.Index(i)))
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case v.Kind() == value.KindMap:
 		for _, field := range v.Fields() {
-			parts = append(parts, quote(field.Key)+": "+p.expression(field.Value, at))
+			parts = append(parts, quote(field.Key)+": "+p.expression(field.Value, at.Key(field.Key)))
 		}
 		return "{" + strings.Join(parts, ", ") + "}"
 	}
 	return v.String()
+}
+
+// variable gives a reference a name that CEL can spell.
+func (p *printer) variable(reference string) string {
+	name := "part1"
+	for i := 2; p.names[name]; i++ {
+		name = "part" + strconv.Itoa(i)
+	}
+	p.names[name], p.variables = true, append(p.variables, "  "+name+": "+reference+"\n")
+	return name
 }
 
 // escape doubles the dollar signs that would be read as something else.

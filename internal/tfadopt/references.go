@@ -2,6 +2,7 @@ package tfadopt
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,6 +14,9 @@ import (
 
 // Shorter texts may be equal by chance.
 const shortestDistinctive, shortestID = 8, 5
+
+// idName matches a name whose last word is ID or IDs.
+var idName = regexp.MustCompile(`(^id|[^a-zA-Z]id|Id|ID)s?$`)
 
 func textsOf(v value.Value) map[string]bool {
 	texts := map[string]bool{}
@@ -112,9 +116,15 @@ func referring(v value.Value, name string, sources func(text string) []*resource
 	if v.Kind() != value.KindString {
 		return v
 	}
+	asksForID := idName.MatchString(name)
 	name = strings.ToLower(name)
 	source := evident(sources(v.Text()), name, v.Text())
 	if source == nil {
+		return v
+	}
+	// A number may as well be a date, a size or a serial, unless the input's name says otherwise.
+	isNumber := strings.Trim(v.Text(), "0123456789") == ""
+	if isNumber && !v.IsSecret() && !asksForID && !strings.HasSuffix(strings.TrimSuffix(name, "s"), source.noun()) {
 		return v
 	}
 	var copied value.Field
@@ -129,12 +139,15 @@ func referring(v value.Value, name string, sources func(text string) []*resource
 	return declare.CopyOf(v, source.urn, value.KeyPath(copied.Key))
 }
 
+// noun is the last word of r's type.
+func (r *resource) noun() string { return r.Type[strings.LastIndex(r.Type, "_")+1:] }
+
 // evident picks the only candidate; or the only one of the type that the input is named after;
 // or the only one that was not given the text itself.
 func evident(candidates []*resource, input, text string) *resource {
 	for _, unlikely := range []func(*resource) bool{
 		func(*resource) bool { return false },
-		func(r *resource) bool { return !strings.HasPrefix(input, r.Type[strings.LastIndex(r.Type, "_")+1:]) },
+		func(r *resource) bool { return !strings.HasPrefix(input, r.noun()) },
 		func(r *resource) bool { return r.texts[text] },
 	} {
 		if left := slices.DeleteFunc(slices.Clone(candidates), unlikely); len(left) == 1 {

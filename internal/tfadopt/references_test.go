@@ -44,3 +44,18 @@ func TestLinkFindsInstancesInUse(t *testing.T) {
 		}
 	}
 }
+
+func TestANumberRefersOnlyWhereAnIDIsAskedFor(t *testing.T) {
+	team := &resource{
+		Object: &tfstate.Object{Address: tfstate.Address{Type: "forge_team"}}, urn: urn.New("dev", "shop", "", "forge:index:Team", "team"),
+		schema: &schema.Resource{}, found: &providers.Object{ID: value.String("20240131"), Outputs: value.Map()},
+	}
+	for input, want := range map[string]bool{
+		"teamId": true, "ownerIds": true, "owner_id": true, "id": true, "team": true, "teams": true, "release": false, "valid": false, "teamSize": false,
+	} {
+		marked := referring(value.Map().With(input, value.List(team.found.ID)), "", func(string) []*resource { return []*resource{team} })
+		if got := len(marked.Resources()) > 0; got != want {
+			t.Errorf("%s refers to the team: %t", input, got)
+		}
+	}
+}
