@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -159,6 +160,10 @@ func Child(ctx context.Context, dir string, env []string, from io.Reader, to io.
 	var given order
 	if err := signals.Decode(&given); err != nil {
 		return errors.New("no worker has sent a job")
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
