@@ -136,6 +136,9 @@ func (v *Views) glance(ctx context.Context, stack store.Stack, readState bool) (
 		return described, nil
 	}
 	found, err := v.outline(ctx, stack)
+	if err == nil {
+		described.Resources = len(found.Resources) // an interrupted update has recorded no count
+	}
 	if len(found.Pending) > 0 && (described.Status == api.StackSucceeded || described.Status == api.StackFailed) {
 		described.Status = api.StackNeedsRecovery
 	}
