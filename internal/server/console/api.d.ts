@@ -42,6 +42,7 @@ declare namespace api {
 
   interface Source {
     repository: string; ref?: string; dir?: string; pool?: string; reads?: string[]; driftSeconds?: number; onUpstream?: string;
+    problem?: string;
   }
   interface Job {
     id: string; stackId: string; project: string; stack: string; kind: string; status: string; trigger: string;

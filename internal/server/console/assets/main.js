@@ -64,7 +64,7 @@ async function navigate() {
   const onTab = document.activeElement?.closest(".tabs");
   const kept = keepingFocus(main, () => fill(main, page.content));
   if (onTab && kept) return;
-  const first = main.querySelector("[autofocus]");
+  const first = main.querySelector("[data-first]");
   (first instanceof HTMLElement ? first : main).focus({ preventScroll: true });
   scrollTo(0, 0);
 }

@@ -20,6 +20,8 @@ export class GraphView {
   #selection;
   #camera = { x: 0, y: 0, scale: 1, width: 0, height: 0 };
   #frame = 0;
+  /** Whether everything is in view. It then stays so when the size changes. */
+  #fitted = true;
 
   /**
    * @param {(key: number | undefined) => void} chosen is told when the reader selects a resource, or none
@@ -56,10 +58,9 @@ export class GraphView {
 
   #resize() {
     const camera = this.#camera;
-    const first = camera.width === 0;
     [camera.width, camera.height] = [this.element.clientWidth, this.element.clientHeight];
     [this.canvas.width, this.canvas.height] = [camera.width * devicePixelRatio, camera.height * devicePixelRatio];
-    if (first) this.#fit();
+    if (this.#fitted) this.#fit();
     this.#revealSelection();
   }
 
@@ -70,6 +71,7 @@ export class GraphView {
 
   #fit() {
     this.#centre(this.#drawing.width / 2, this.#drawing.height / 2, this.#fittingScale);
+    this.#fitted = true;
   }
 
   /**
@@ -79,6 +81,7 @@ export class GraphView {
    */
   #centre(x, y, scale) {
     const camera = this.#camera;
+    this.#fitted = false;
     Object.assign(camera, { scale, x: x - camera.width / scale / 2, y: y - camera.height / scale / 2 });
     this.#repaint();
   }
@@ -87,7 +90,7 @@ export class GraphView {
     const { x, y, scale, width, height } = this.#camera;
     const box = this.#selection?.box;
     const inView = !box || (box.x >= x && box.y >= y && box.x + nodeWidth <= x + width / scale && box.y + nodeHeight <= y + height / scale);
-    if (box && (!inView || scale < readableScale)) this.#centre(box.x + nodeWidth / 2, box.y + nodeHeight / 2, scale < readableScale ? 0.8 : scale);
+    if (box && width > 0 && (!inView || scale < readableScale)) this.#centre(box.x + nodeWidth / 2, box.y + nodeHeight / 2, scale < readableScale ? 0.8 : scale);
     else this.#repaint();
   }
 
@@ -95,6 +98,7 @@ export class GraphView {
   #zoom(factor, atX = this.#camera.width / 2, atY = this.#camera.height / 2) {
     const camera = this.#camera;
     const scale = Math.max(this.#fittingScale / 2, Math.min(2.5, camera.scale * factor));
+    this.#fitted = false;
     Object.assign(camera, { scale, x: camera.x + atX / camera.scale - atX / scale, y: camera.y + atY / camera.scale - atY / scale });
     this.#repaint();
   }
@@ -104,6 +108,7 @@ export class GraphView {
    * @param {number} down
    */
   #pan(right, down) {
+    this.#fitted = false;
     this.#camera.x += right / this.#camera.scale;
     this.#camera.y += down / this.#camera.scale;
     this.#repaint();

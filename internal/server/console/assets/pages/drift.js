@@ -8,7 +8,7 @@ import { card, code, empty, facts, notice } from "../parts/widgets.js";
 
 /** @param {api.Drift | undefined} drift */
 function summary(drift) {
-  if (!drift) return div("card", empty("drift", "This stack has not been checked", "Run ", code("corbel drift"), ", or queue a check here, to find changes made outside Corbel."));
+  if (!drift) return div("card", empty("drift", "This stack has not been checked", code("corbel drift"), " finds the changes that were made outside Corbel."));
   return [
     drift.stale && notice("info", "info", "The stack has been updated since this check, so what it found may no longer hold."),
     !drift.complete && notice("warn", "warning", "The check failed or left resources out, so there may be more drift than it found."),

@@ -32,7 +32,7 @@ export async function graphTab(visit) {
     pane.element.hidden = !box;
     if (!box) {
       view.show(whole, undefined);
-      fill(legend, span("", `${count(resources.length, "resource")} and ${number(whole.edges.length)} dependenc${whole.edges.length === 1 ? "y" : "ies"}. An arrow leads to what needs its start. Select a resource to follow them.`));
+      fill(legend, span("", `${count(resources.length, "resource")} and ${number(whole.edges.length)} dependenc${whole.edges.length === 1 ? "y" : "ies"}, without default providers and the stack itself. Each arrow leads from a resource to one that needs it.`));
       return;
     }
     const [needs, neededBy] = [reach(box, (each) => each.needs), reach(box, (each) => each.neededBy)];

@@ -3,8 +3,8 @@ import { get, path, withQuery } from "../lib/client.js";
 import { h, region } from "../lib/dom.js";
 import { ago, capital, elapsed } from "../lib/format.js";
 import { to } from "../lib/routes.js";
-import { status, tally } from "../parts/status.js";
-import { card, code, empty, link, pager, pageSize, table, twoLines } from "../parts/widgets.js";
+import { hasEnded, status, tally } from "../parts/status.js";
+import { card, code, empty, pager, pageSize, table, twoLines } from "../parts/widgets.js";
 
 /** @param {api.Run} run */
 export const runTitle = ({ kind }) => (kind === "drift" ? "Drift check" : capital(kind));
@@ -23,14 +23,14 @@ export async function historyTab(visit) {
           h("a", { class: "name", href: to.update(id, update.number) }, `#${update.number} `, update.message || capital(update.kind)),
           [update.kind, update.user && ` by ${update.user}`]), "lead wide"],
         ["Result", (update) => status(update.result)],
-        ["Changes", (update) => update.result !== "running" && tally(update.changes, "done", "symbols")],
+        ["Changes", (update) => hasEnded(update) && tally(update.changes, "done", "symbols")],
         ["Commit", (update) => update.commit && code(update.commit.slice(0, 8))],
         ["Began", (update) => ago(update.start)],
         ["Took", (update) => elapsed(update.start, update.end), "figure"],
       ])),
       pager(query, updates.map((update) => update.number)),
       others.length > 0 && card("Recent previews and checks", null, table("Recent previews and checks", others, [
-        ["Run", (run) => twoLines(link(to.run(id, run.id), runTitle(run)), run.actor && `by ${run.actor}`), "lead wide"],
+        ["Run", (run) => twoLines(h("a", { class: "name", href: to.run(id, run.id) }, runTitle(run)), run.actor && `by ${run.actor}`), "lead wide"],
         ["Result", (run) => status(run.outcome)],
         ["Found", (run) => run.outcome === "succeeded" && tally(run.planned, "planned", "symbols")],
         ["Began", (run) => ago(run.started)],

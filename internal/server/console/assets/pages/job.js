@@ -33,7 +33,7 @@ function cancelButton(job, { token, signal }) {
     danger: true,
     act: () => call("POST", path`/jobs/${job.id}/cancellation`).then(() => void reload()),
   });
-  return [why && span("muted small", why), button({ disabled: Boolean(why), onclick }, "Cancel")];
+  return why ? span("muted small", why) : button({ onclick }, "Cancel");
 }
 
 /**

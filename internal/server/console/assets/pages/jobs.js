@@ -23,7 +23,7 @@ export const jobChanges = (job, length) => job.changes && tally(job.changes, job
 /** @param {api.Job} job */
 const jobCell = (job) => twoLines(
   h("a", { class: "name", href: to.job(job.id) }, jobTitle(job), span("project", ` of ${job.project} / `), job.stack),
-  [jobCause(job), job.message && ` · ${job.message}`]);
+  [jobCause(job), job.message && ` · ${job.message}`, job.problem && ` · ${job.problem.split("\n")[0]}`]);
 
 /** @param {api.Job} job */
 const commitCell = (job) => job.commit && code(job.commit.slice(0, 8));

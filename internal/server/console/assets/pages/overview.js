@@ -5,7 +5,7 @@ import { ago, capital, duration, elapsed, number, shortType } from "../lib/forma
 import { to } from "../lib/routes.js";
 import { doubtsCard } from "../parts/doubts.js";
 import { isMarked } from "../parts/resource.js";
-import { status, tally } from "../parts/status.js";
+import { hasEnded, status, tally } from "../parts/status.js";
 import { valueList } from "../parts/values.js";
 import { card, code, facts, firstOf, link, linkButton, muted, notice } from "../parts/widgets.js";
 
@@ -15,7 +15,7 @@ function latestCard({ id, latest }) {
   return card("Last update", link(to.update(id, latest.number), `${capital(latest.kind)} #${latest.number}`), facts([
     ["Result", status(latest.result)],
     ["Message", latest.message],
-    ["Changes", latest.result !== "running" && tally(latest.changes, "done")],
+    ["Changes", hasEnded(latest) && tally(latest.changes, "done")],
     ["Began", ago(latest.start)],
     ["Took", elapsed(latest.start, latest.end)],
     ["By", latest.user],
@@ -27,6 +27,7 @@ function latestCard({ id, latest }) {
 function sourceCard(source) {
   if (!source) return card("Source", null, h("p", { class: "muted pad" }, "None is set. With ", code("corbel stack source set"), ", workers can preview and update this stack."));
   return card("Source", null, facts([
+    ["Problem", source.problem],
     ["Repository", code(source.repository)],
     ["Branch or tag", code(source.ref ?? "HEAD")],
     ["Folder", source.dir && code(source.dir)],
@@ -54,9 +55,11 @@ function typeCounts(resources) {
 /** @type {import("./stack.js").Tab} */
 export async function overviewTab(visit) {
   const { signal, source, stack: { id } } = visit;
+  let size = 0;
   const load = async () => {
     /** @type {[api.State, api.Job[]]} */
     const [{ resources, ...state }, plans] = await Promise.all([get(path`/stacks/${id}/state`, signal), get(path`/jobs?stack=${id}&status=awaiting-approval&limit=1`, signal)]);
+    size = resources.length;
     // Only a stack that the server lists becomes a link.
     /** @type {api.Stack[]} */
     const stacks = state.references.length > 0 ? await get("/stacks", signal) : [];
@@ -70,13 +73,13 @@ export async function overviewTab(visit) {
       div("column",
         card("Outputs", null, valueList(outputs, "This stack has no outputs.")),
         types.length > 0 && card("Resources by type", link(to.stack(id, "resources"), "All resources"), firstOf(h("ul", { class: "rows" }), types, 8, ([type, n]) =>
-          h("li", { class: "share" }, link(path`#/stacks/${id}/resources?q=${type}`, type), h("progress", { "aria-hidden": "true", max: types[0][1], value: n }), number(n))))),
+          h("li", { class: "share" }, h("a", { href: path`#/stacks/${id}/resources?q=${type}`, title: type }, type), h("progress", { "aria-hidden": "true", max: types[0][1], value: n }), number(n))))),
       div("column",
         latestCard(stack), sourceCard(source),
         references.length > 0 && card("Reads the outputs of", null, h("ul", { class: "rows" }, references.map((other) => h("li", {}, other.id ? link(to.stack(other.id), other.name) : other.name)))),
         Object.keys(stack.tags ?? {}).length > 0 && card("Tags", null, valueList(stack.tags ?? {}, "")))),
   ], await load());
   // A large state is not fetched over and over while it changes.
-  visit.watchers.push(async () => (visit.stack.status === "running" && visit.stack.resources > 1000 ? undefined : view.show(await load())));
+  visit.watchers.push(async () => (visit.stack.status === "running" && size > 1000 ? undefined : view.show(await load())));
   return [view.element];
 }

@@ -28,7 +28,7 @@ export async function resourcesTab(visit) {
   const nothing = empty("search", "No resource matches", "The filter looks at names, types, IDs and marks such as “protected”.");
   const filter = () => {
     const found = tree.filter(search);
-    fill(counted, search ? `${number(found.length)} of ${number(resources.length)}` : count(resources.length, "record"));
+    fill(counted, search ? `${number(found.length)} of ${number(resources.length)}` : count(resources.length, "resource"));
     nothing.hidden = found.length > 0;
     tree.element.hidden = found.length === 0;
     return found;

@@ -39,7 +39,7 @@ export async function searchPage({ signal, query }) {
     timer = setTimeout(() => trySearch(q), 250);
   });
   field.classList.add("large");
-  field.querySelector("input")?.setAttribute("autofocus", "");
+  field.querySelector("input")?.setAttribute("data-first", "");
   await trySearch(latest);
   return { title: "Search", content: [heading("Search", counted), field, list] };
 }

@@ -7,7 +7,7 @@ import { poll } from "../lib/poll.js";
 import { to } from "../lib/routes.js";
 import { confirm } from "../parts/confirm.js";
 import { icon } from "../parts/icons.js";
-import { driftStatus, stackStatus } from "../parts/status.js";
+import { driftStatus, isCounted, stackStatus } from "../parts/status.js";
 import { button, code, heading, linkButton, notice } from "../parts/widgets.js";
 import { driftTab } from "./drift.js";
 import { graphTab } from "./graph.js";
@@ -44,10 +44,11 @@ const pages = new Map([
 
 /** @param {StackVisit} visit */
 function jobButtons({ stack, source, token, signal }) {
-  const why = whyNotRun(token, stack.project, "read") ?? (source ? undefined : "Jobs need a git source, and this stack has none.");
+  if (!source || whyNotRun(token, stack.project, "read")) return undefined;
+  const why = source.problem;
   const ask = (/** @type {string} */ kind, /** @type {string} */ what, /** @type {string} */ effect) => () => confirm(signal, {
     title: `Queue a ${what} of ${stack.project}/${stack.name}?`,
-    body: h("p", {}, "A worker will run the code in ", code(source?.repository), `. ${effect}`),
+    body: h("p", {}, "A worker will run the code in ", code(source.repository), `. ${effect}`),
     verb: `Queue the ${what}`,
     act: async () => {
       /** @type {api.Job} */
@@ -81,7 +82,7 @@ export async function stackPage(outer) {
   const [tab, render] = page;
   const content = visit.stack.problem ? [] : await render(visit);
 
-  const about = region((now) => [stackStatus(now), now.drift && !now.drift.stale && driftStatus(now.drift), span("", count(now.resources, "resource"))], visit.stack);
+  const about = region((now) => [stackStatus(now), now.drift && !now.drift.stale && driftStatus(now.drift), isCounted(now) && span("", count(now.resources, "resource"))], visit.stack);
   const notices = region((now) => [now.problem && notice("bad", "warning", now.problem), rest.length === 0 && name !== "live" && runningNotice(now)], visit.stack);
   let told = JSON.stringify(stack);
   poll(signal, 2000, async () => {

@@ -5,7 +5,7 @@ import { ago, capital, count, matcher, number } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
 import { remember, to } from "../lib/routes.js";
 import { quoted } from "../parts/doubts.js";
-import { driftStatus, stackStatus, tally } from "../parts/status.js";
+import { driftStatus, hasEnded, isCounted, stackStatus, tally } from "../parts/status.js";
 import { code, empty, filterField, heading, link, muted, table, twoLines } from "../parts/widgets.js";
 
 const mostRows = 300;
@@ -14,7 +14,7 @@ const mostRows = 300;
 const groups = [
   ["", "Stacks", "plain", () => true],
   ["running", "Running", "info", (stack) => stack.status === "running"],
-  ["failing", "Failed or interrupted", "bad", (stack) => Boolean(stack.problem) || ["failed", "interrupted"].includes(stack.status)],
+  ["failing", "Need attention", "bad", (stack) => Boolean(stack.problem) || ["failed", "interrupted", "needs-recovery"].includes(stack.status)],
   ["drifted", "Drifted", "warn", ({ drift }) => Boolean(drift?.drifted && !drift.stale)],
 ];
 
@@ -31,9 +31,9 @@ const stackTable = (stacks) => table("Stacks", stacks, [
   ["Stack", (stack) => h("a", { class: "name", href: to.stack(stack.id) }, span("project", stack.project, " / "), stack.name), "lead"],
   ["Status", stackStatus],
   ["Drift", (stack) => (stack.drift?.drifted && !stack.drift.stale ? link(to.stack(stack.id, "drift"), driftStatus(stack.drift)) : driftStatus(stack.drift))],
-  ["Resources", (stack) => number(stack.resources), "figure"],
+  ["Resources", (stack) => isCounted(stack) && number(stack.resources), "figure"],
   ["Last update", lastUpdate, "wide"],
-  ["Changes", ({ latest }) => latest && latest.result !== "running" && tally(latest.changes, "done", "symbols")],
+  ["Changes", ({ latest }) => latest && hasEnded(latest) && tally(latest.changes, "done", "symbols")],
 ]);
 
 /** @type {(visit: import("../lib/routes.js").Visit) => Promise<import("../lib/routes.js").Page>} */

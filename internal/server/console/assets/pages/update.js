@@ -7,7 +7,7 @@ import { to } from "../lib/routes.js";
 import { diffCard } from "../parts/diff.js";
 import { runView } from "../parts/run.js";
 import { RunLog } from "../parts/runlog.js";
-import { status, tally } from "../parts/status.js";
+import { hasEnded, status, tally } from "../parts/status.js";
 import { card, code, empty, facts, link, linkButton, notice } from "../parts/widgets.js";
 import { runTitle } from "./history.js";
 
@@ -15,12 +15,12 @@ import { runTitle } from "./history.js";
 
 /** @param {api.Update} update */
 const updateCard = (update) => card([`${capital(update.kind)} #${update.number}`, update.message && ` · ${update.message}`], h("span", { role: "status" }, status(update.result)), facts([
-  ["Changes", update.result !== "running" && tally(update.changes, "done")],
+  ["Changes", hasEnded(update) && tally(update.changes, "done")],
   ["Began", ago(update.start)],
   ["Took", elapsed(update.start, update.end)],
   ["By", update.user],
   ["Commit", update.commit && code(update.commit.slice(0, 12))],
-  ["Resources after", update.result !== "running" && number(update.resources)],
+  ["Resources after", hasEnded(update) && number(update.resources)],
 ], "facts across"));
 
 /** @param {api.Difference} difference */
@@ -39,7 +39,8 @@ export async function updateTab(visit) {
   const follow = async (/** @type {api.Update} */ update) => {
     if (log) return;
     log = await RunLog.ifKept(id, update.run, signal);
-    fill(run, log ? runView(log, signal) : card("Timeline", null, empty("clock", update.result === "running" ? "No step has been reported yet" : "No timeline was kept for this update")));
+    const none = update.result === "running" ? "No step has been reported yet" : "No timeline was kept for this update";
+    fill(run, log ? runView(log, signal, { changes }) : [changes, card("Timeline", null, empty("clock", none))]);
   };
   // While it runs, the stack's own record of it is enough; the diff is worked out once, at the end.
   const load = async () => {
@@ -62,7 +63,7 @@ export async function updateTab(visit) {
       return update.result === "running" ? undefined : "done";
     });
   }
-  return [summary.element, run, changes];
+  return [summary.element, run];
 }
 
 /** @type {Tab} */
@@ -77,7 +78,7 @@ export async function runTab({ signal, stack: { id }, parts: [, , , wanted] }) {
     ], "facts across")),
     Boolean(run.update) && notice("info", "info", `This run is update #${run.update}.`, linkButton(to.update(id, run.update ?? 0), "Open it")),
   ], await log.catchUp(signal));
-  return [summary.element, runView(log, signal, summary.show)];
+  return [summary.element, runView(log, signal, { changed: summary.show })];
 }
 
 /**

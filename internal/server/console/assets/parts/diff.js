@@ -42,8 +42,9 @@ function render(row) {
  * @param {api.Step[]} steps
  * @param {[title: string, lines: string[] | undefined][]} others changes that belong to no resource
  * @param {string} none what to say if nothing changes
+ * @param {string} losses what to call the steps that end an object
  */
-export function diffCard(title, steps, others, none) {
+export function diffCard(title, steps, others, none, losses = "Deletes and replacements") {
   const sections = others.filter(([, lines]) => lines?.length);
   if (steps.length + sections.length === 0) return card(title, null, empty("check", none));
   const ruler = h("div", { class: "diff-line ruler", "aria-hidden": "true" }, span("", "0".repeat(20)));
@@ -85,7 +86,7 @@ export function diffCard(title, steps, others, none) {
   const destructive = steps.filter((step) => destroys(step.op)).length;
   return card(title, [
     destructive > 0 && destructive < steps.length && choices("Show", [
-      ["all", `All ${number(steps.length)}`], ["destructive", `Deletes and replacements ${number(destructive)}`],
+      ["all", `All (${number(steps.length)})`], ["destructive", `${losses} (${number(destructive)})`],
     ], only, (kind) => refilter(search, kind)),
     filterField("Filter changes", "", (text) => refilter(text, only)),
   ], ruler, list.element, nothing);

@@ -7,7 +7,7 @@ import { reload, to } from "../lib/routes.js";
 import { confirm } from "./confirm.js";
 import { diffCard } from "./diff.js";
 import { icon } from "./icons.js";
-import { messagesCard } from "./run.js";
+import { messagesCard, problemsCard } from "./run.js";
 import { RunLog } from "./runlog.js";
 import { destroys, opSymbol, tally } from "./status.js";
 import { button, card, code, facts, firstOf, muted, notice } from "./widgets.js";
@@ -74,15 +74,15 @@ export async function review(job, { token, signal }) {
     act: () => call("POST", path`/jobs/${job.id}/cancellation`).then(() => void reload()),
   }) }, "Reject");
   const reason = h("span", { class: "muted small", role: "status" });
-  const decision = div("actions", reason, reject, approve);
+  const forbidden = whyNotRun(token, job.project, "write");
+  const decision = div("actions", reason, !forbidden && [reject, approve]);
 
   /** @param {api.Job} now the job as the server has it by now */
   const compare = (now) => {
     const changed = now.plan !== approval.plan || now.commit !== approval.commit;
-    const why = whyNotRun(token, job.project, "write") ?? (changed ? "The plan has changed. Reload to review it." : whole ? undefined : "Not all of the plan can be shown.");
+    const why = forbidden ?? (changed ? "The plan has changed. Reload to review it." : whole ? undefined : "Not all of the plan can be shown.");
     decision.hidden = now.status !== "awaiting-approval";
     approve.disabled = Boolean(why);
-    reject.disabled = Boolean(whyNotRun(token, job.project, "write"));
     if (reason.textContent !== (why ?? "")) fill(reason, why);
   };
   compare(job);
@@ -90,8 +90,9 @@ export async function review(job, { token, signal }) {
     card("Plan", decision, identity()),
     !whole && notice("warn", "warning", "The server does not have all of this plan's changes, so it cannot be approved here. Queue another preview."),
     destructive.length > 0 && destructiveCard(destructive),
-    log && messagesCard(log.messages),
+    log && problemsCard(log),
     log && diffCard("Planned changes", log.planned, [["Stack outputs", log.outputs]], "Nothing would change"),
+    log && messagesCard(log),
   ];
   return { content, compare };
 }

@@ -12,21 +12,31 @@ import { card, firstOf, muted, notice } from "./widgets.js";
 /** @import { RunLog } from "./runlog.js" */
 
 /** @param {api.RunEvent} event */
-function message({ severity, type, step, text = "" }) {
-  const level = severity ?? (type === "message" ? "info" : "error");
-  const label = level === "error" ? badge("bad", "cross", "Error") : level === "warning" ? badge("warn", "warning", "Warning") : badge("plain", "info", "Info");
-  return h("li", { class: "message" }, label, div("", step && h("strong", {}, step.name), longText(text.trimEnd())));
+function levelOf({ severity, type }) {
+  if (severity === "error" || severity === "warning") return severity;
+  return severity || type === "message" ? "info" : "error";
 }
 
+/** @param {api.RunEvent} event */
+const wordsOf = ({ step, text = "" }) => div("", step && h("strong", {}, step.name), longText(text.trimEnd()));
+
+/** @param {api.RunEvent} event */
+const problem = (event) =>
+  h("li", { class: "message" }, levelOf(event) === "error" ? badge("bad", "cross", "Error") : badge("warn", "warning", "Warning"), wordsOf(event));
+
+/** @type {(title: string, events: api.RunEvent[], render: (event: api.RunEvent) => HTMLElement) => HTMLElement | false} */
+const eventsCard = (title, events, render) => events.length > 0 && card(title, muted(number(events.length)), firstOf(h("ul", { class: "rows" }), events, 8, render));
+
 /**
- * Errors come first, so that none hides behind a provider's chatter.
- * @param {api.RunEvent[]} messages
+ * Errors, and then warnings. They go on top of a page, and all other messages at its end.
+ * @param {RunLog} log
  */
-export function messagesCard(messages) {
-  const rank = (/** @type {api.RunEvent} */ event) => (event.severity === "info" ? 2 : event.severity === "warning" ? 1 : 0);
-  const sorted = messages.toSorted((a, b) => rank(a) - rank(b));
-  return messages.length > 0 && card("Messages", muted(number(messages.length)), firstOf(h("ul", { class: "rows" }), sorted, 8, message));
-}
+export const problemsCard = ({ messages }) =>
+  eventsCard("Errors and warnings", ["error", "warning"].flatMap((level) => messages.filter((event) => levelOf(event) === level)), problem);
+
+/** @param {RunLog} log */
+export const messagesCard = ({ messages }) =>
+  eventsCard("Messages", messages.filter((event) => levelOf(event) === "info"), (event) => h("li", {}, wordsOf(event)));
 
 /** @param {{phase: string, planned?: api.Counts, done: number, running: number}} progress */
 function progressCard({ phase, planned, done, running }) {
@@ -42,12 +52,13 @@ function progressCard({ phase, planned, done, running }) {
  * Shows a log that has been fetched once, and follows it until its run ends.
  * @param {RunLog} log
  * @param {AbortSignal} signal
- * @param {(run: api.Run) => void} [changed]
+ * @param {{changed?: (run: api.Run) => void, changes?: HTMLElement}} options changes is an update's diff, which its run lacks
  */
-export function runView(log, signal, changed) {
+export function runView(log, signal, { changed, changes } = {}) {
   const progress = region((now) => now && progressCard(now), /** @type {Parameters<typeof progressCard>[0] | false} */ (false));
-  const messages = region(() => messagesCard(log.messages), log.messages.length);
+  const [problems, messages] = [problemsCard, messagesCard].map((render) => region(() => render(log), log.messages.length));
   const steps = timeline(log);
+  const silence = notice("warn", "warning", "This run stopped reporting, so its last steps may be missing here. The stack's state is the record.");
   const result = div("region");
 
   const show = () => {
@@ -55,14 +66,15 @@ export function runView(log, signal, changed) {
     if (!run) return;
     const running = bars.filter((bar) => bar.state === "started").length;
     progress.show(run.outcome === "running" && { phase, planned: run.planned, done: bars.length - running, running });
+    problems.show(log.messages.length);
     messages.show(log.messages.length);
     const looksOnly = run.kind === "preview" || run.kind === "drift";
     steps.element.hidden = looksOnly && bars.length === 0;
     steps.show();
-    if (run.outcome === "interrupted") fill(result, notice("warn", "warning", "This run stopped reporting, so its last steps may be missing here. The stack's state is the record."));
-    else if (log.whole && looksOnly && (run.outcome === "succeeded" || log.planned.length > 0)) {
+    silence.hidden = run.outcome !== "interrupted";
+    if (log.whole && silence.hidden && looksOnly && (run.outcome === "succeeded" || log.planned.length > 0)) {
       fill(result, run.kind === "drift"
-        ? diffCard("Changes made outside Corbel", log.planned, [], "No drift was found")
+        ? diffCard("Changes made outside Corbel", log.planned, [], "No drift was found", "Gone")
         : diffCard("Planned changes", log.planned, [["Stack outputs", log.outputs]], "Nothing would change"));
     }
   };
@@ -72,8 +84,9 @@ export function runView(log, signal, changed) {
       const run = await log.catchUp(signal);
       show();
       changed?.(run);
-      return log.whole ? "done" : undefined;
+      // A run that has fallen silent may be heard from again.
+      return log.whole && run.outcome !== "interrupted" ? "done" : undefined;
     });
   }
-  return div("region", progress.element, messages.element, result, steps.element);
+  return div("region", progress.element, silence, problems.element, result, steps.element, changes, messages.element);
 }

@@ -37,6 +37,12 @@ export function status(state) {
 /** @param {api.Stack} stack */
 export const stackStatus = (stack) => (stack.problem ? badge("bad", "warning", "Unreadable") : status(stack.status));
 
+/**
+ * Whether a stack's number of resources is known.
+ * @param {api.Stack} stack
+ */
+export const isCounted = ({ latest, problem }) => !problem && latest?.result !== "running";
+
 /** @param {api.Drift | undefined} drift */
 export function driftStatus(drift) {
   if (!drift) return muted("Not checked");
@@ -92,6 +98,12 @@ export function changesOf(counts = {}) {
 }
 
 /**
+ * An update counts its changes when it ends, so of one that has not, they are unknown and not none.
+ * @param {api.Update} update
+ */
+export const hasEnded = ({ result }) => result !== "running" && result !== "interrupted";
+
+/**
  * @param {api.Counts | undefined} counts
  * @param {"planned" | "done"} tense
  * @param {"words" | "symbols"} length
@@ -100,7 +112,7 @@ export function tally(counts, tense, length = "words") {
   const parts = changesOf(counts).map(([op, n]) => {
     const look = operation(op);
     const words = ` ${look[tense]}`;
-    const symbol = h("span", { "aria-hidden": "true" }, look.symbol);
+    const symbol = h("span", { class: "symbol", "aria-hidden": "true" }, look.symbol);
     return h("span", { class: look.tone, title: number(n) + words }, symbol, number(n), span(length === "words" ? "" : "unseen", words));
   });
   return parts.length > 0 ? span("tally", parts) : muted("No changes");
