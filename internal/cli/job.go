@@ -127,7 +127,7 @@ func verdict(job api.Job) error {
 	switch job.Status {
 	case api.JobSucceeded, api.JobAwaitsApproval, api.JobApproved:
 		if job.Kind == api.JobDrift && changesText(job.Changes) != "" {
-			return corbel.ErrChanges
+			return driftError{diag.Errorf(diag.Pos{}, "the stack has drifted")}
 		}
 		return nil
 	case api.JobNeedsRecovery:
