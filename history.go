@@ -85,7 +85,7 @@ func (s *Stack) Difference(ctx context.Context, from, to int) (*Difference, erro
 	if err != nil {
 		return nil, err
 	}
-	d, lostConfig, err := journal.Difference(ctx, s.store, s.stored, key, updates, from, to)
+	d, lostConfig, err := journal.Difference(ctx, s.store, s.stored, key, updates, from, to, nil)
 	if err = cmp.Or(s.checkHistoryKey(ctx), err); err != nil {
 		return nil, err
 	}

@@ -22,6 +22,10 @@ func StateAt(ctx context.Context, from store.Store, stack store.Stack, cipher va
 	if err != nil {
 		return nil, err
 	}
+	return underName(stack, past)
+}
+
+func underName(stack store.Stack, past *state.State) (*state.State, error) {
 	renamed := state.New()
 	return renamed, renamed.Apply(past.Snapshot().Renamed(func(u urn.URN) urn.URN { return u.InStack(stack.Name, stack.Project) }))
 }
@@ -37,22 +41,33 @@ func EndOf(updates []Update, number int) (store.Seq, error) {
 
 // Difference compares the states after two of the updates, of which either may be the earlier.
 // lostConfig says that config is not compared, since that of one of them has been pruned.
-func Difference(ctx context.Context, in store.Store, stack store.Stack, cipher value.Cipher, updates []Update, from, to int) (d *history.Difference, lostConfig bool, err error) {
+// later is as for Past, from the earlier update on.
+func Difference(ctx context.Context, in store.Store, stack store.Stack, cipher value.Cipher, updates []Update, from, to int, later func(state.Entry, *state.State)) (d *history.Difference, lostConfig bool, err error) {
 	first, firstErr := EndOf(updates, min(from, to))
 	last, lastErr := EndOf(updates, max(from, to))
 	if err := cmp.Or(firstErr, lastErr); err != nil {
 		return nil, false, err
 	}
 	breaks, reached := history.Breaks{}, first
-	before, err := StateAt(ctx, in, stack, cipher, first, func(entry state.Entry, before *state.State) {
+	var end *state.State
+	before, err := StateAt(ctx, in, stack, cipher, first, func(entry state.Entry, folding *state.State) {
 		if reached++; reached <= last {
-			breaks.Note(entry, before)
+			breaks.Note(entry, folding)
+			end = folding // the entry is yet to be applied to it
+		} else if reached == last+1 {
+			end = folding.Clone()
+		}
+		if later != nil {
+			later(entry, folding)
 		}
 	})
 	if err != nil {
 		return nil, false, err
 	}
-	after, err := StateAt(ctx, in, stack, cipher, last, nil)
+	after, err := underName(stack, cmp.Or(end, before))
+	if err == nil {
+		err = after.Check()
+	}
 	if err != nil {
 		return nil, false, err
 	}

@@ -20,7 +20,7 @@ func (v *Views) Difference(ctx context.Context, stack store.Stack, number int) (
 		return api.Difference{}, noUpdate(number)
 	}
 	d, err := fetch(ctx, v, stack, part(number), func(now stamp) (api.Difference, int, error) {
-		d, err := v.difference(ctx, stack.ID, now, number)
+		d, err := v.difference(ctx, stack.ID, number)
 		return d, sizeOf(d), v.unlessRewritten(ctx, stack.ID, now, err)
 	})
 	return d, refusal(err)
@@ -41,7 +41,7 @@ func noUpdate(number int) error {
 	return api.Errorf(api.NotFound, "the stack's history has no update %d", number)
 }
 
-func (v *Views) difference(ctx context.Context, id string, now stamp, number int) (d api.Difference, err error) {
+func (v *Views) difference(ctx context.Context, id string, number int) (d api.Difference, err error) {
 	stack, err := v.store.ByID(ctx, id)
 	if err != nil {
 		return d, err
@@ -60,15 +60,15 @@ func (v *Views) difference(ctx context.Context, id string, now stamp, number int
 		d.Problem = pruned.Error()
 		return d, nil
 	}
-	compared, _, err := journal.Difference(ctx, v.store, stack, secret.Locked, updates, number-1, number)
+	open := &exposed{}
+	compared, _, err := journal.Difference(ctx, v.store, stack, secret.Locked, updates, number-1, number, open.noteEntry)
 	if journal.IsUnreadable(err) {
 		d.Problem = err.Error()
 		return d, nil
 	} else if err != nil {
 		return d, err
 	}
-	open, err := v.findExposed(ctx, id, now, updates)
-	if err != nil {
+	if err := open.complete(ctx, v.store, id, updates); err != nil {
 		return d, err
 	}
 	for _, step := range compared.Steps {

@@ -19,42 +19,39 @@ type exposed struct {
 	bytes int
 }
 
-// findExposed reads a whole history, as far as that is sound.
-func (v *Views) findExposed(ctx context.Context, id string, now stamp, updates []journal.Update) (*exposed, error) {
-	found := &exposed{}
-	_, err := journal.Past(ctx, v.store, id, secret.Locked, now.Base, func(entry state.Entry, before *state.State) {
-		for _, next := range entry.Put {
-			found.noteRecord(before.Live(next.URN), next)
-			if renamed := before.Get(next.Key); renamed != nil && renamed.URN != next.URN && renamed.Type == next.Type {
-				found.noteRecord(renamed, next)
-			}
+func (e *exposed) noteEntry(entry state.Entry, before *state.State) {
+	for _, next := range entry.Put {
+		e.noteRecord(before.Live(next.URN), next)
+		if renamed := before.Get(next.Key); renamed != nil && renamed.URN != next.URN && renamed.Type == next.Type {
+			e.noteRecord(renamed, next)
 		}
-	})
-	if err != nil && !journal.IsUnreadable(err) {
-		return nil, err
 	}
+}
+
+// complete follows the last entry. It adds the config, and takes out what the state itself shows,
+// such as the other parts of a map that became a secret.
+func (e *exposed) complete(ctx context.Context, in store.Store, id string, updates []journal.Update) error {
 	var prior value.Value
 	for _, update := range slices.Backward(updates) {
 		if next, err := (value.Codec{Cipher: secret.Locked}).Decode(update.Config); err == nil { // an edit has none
-			found.note(prior, next)
+			e.note(prior, next)
 			prior = next
 		}
 	}
-	if found.bytes == 0 {
-		return found, nil
+	if e.bytes == 0 {
+		return nil
 	}
-	current, err := journal.Load(ctx, v.store, id, secret.Locked)
+	current, err := journal.Load(ctx, in, id, secret.Locked)
 	if journal.IsUnreadable(err) {
-		return found, nil
+		return nil
 	} else if err != nil {
-		return nil, err
+		return err
 	}
-	// What the state itself shows is no secret, as with the plain parts of a map that became one.
 	for _, record := range current.Records() {
-		found.releaseShown(record.Inputs, record.Outputs)
-		found.releaseShown(record.Outputs, record.Inputs)
+		e.releaseShown(record.Inputs, record.Outputs)
+		e.releaseShown(record.Outputs, record.Inputs)
 	}
-	return found, nil
+	return nil
 }
 
 func (e *exposed) noteRecord(prior, next *state.Record) {
@@ -115,15 +112,15 @@ func (v *Views) MaskRun(ctx context.Context, stack store.Stack, report *api.RunR
 	}
 	found, err := fetch(ctx, v, stack, exposedPart, func(now stamp) (*exposed, int, error) {
 		const spellings = 30
+		found := &exposed{}
 		updates, err := journal.History(ctx, v.store, stack.ID, 0)
 		if err != nil {
 			return nil, 0, err
 		}
-		found, err := v.findExposed(ctx, stack.ID, now, updates)
-		if err = v.unlessRewritten(ctx, stack.ID, now, err); err != nil {
-			return nil, 0, err
+		if _, err = journal.Past(ctx, v.store, stack.ID, secret.Locked, now.Base, found.noteEntry); err == nil || journal.IsUnreadable(err) {
+			err = found.complete(ctx, v.store, stack.ID, updates)
 		}
-		return found, spellings * found.bytes, nil
+		return found, spellings * found.bytes, v.unlessRewritten(ctx, stack.ID, now, err)
 	})
 	if err != nil {
 		return refusal(err)

@@ -47,12 +47,14 @@ type Reporter struct {
 	// open counts each resource's steps that have started and not ended.
 	open   map[urn.URN]int
 	warned map[string]bool
+	// secretive has the resources whose remarks may hold a secret that is not known yet, and so not masked.
+	secretive map[urn.URN]bool
 }
 
 // New prepares the report of a run. It gathers events from now on, and sends nothing before Begin.
 func New(to *client.Client, stack store.Stack, kind string) *Reporter {
 	return &Reporter{
-		client: to, stack: stack, open: map[urn.URN]int{}, warned: map[string]bool{},
+		client: to, stack: stack, open: map[urn.URN]int{}, warned: map[string]bool{}, secretive: map[urn.URN]bool{},
 		run: api.Run{ID: strings.ToLower(rand.Text()), Kind: kind, Outcome: api.OutcomeRunning},
 	}
 }
@@ -104,6 +106,9 @@ func (r *Reporter) Handle(happened event.Event) {
 			r.add(api.RunEvent{Time: e.Time, Type: api.EventApplying})
 		}
 	case event.StepStarted:
+		if next := e.Step.Next; e.Step.After.ContainsSecret() || (next != nil && len(next.AdditionalSecretOutputs) > 0) {
+			r.secretive[e.Step.URN] = true
+		}
 		// A refresh learns only at its end whether the resource is unchanged.
 		if !r.previewing && !e.Step.Refresh && render.Listed(e.Step) {
 			r.open[e.Step.URN]++
@@ -112,7 +117,9 @@ func (r *Reporter) Handle(happened event.Event) {
 	case event.StepEnded:
 		r.stepEnded(e)
 	case event.Message:
-		r.message(e.Time, e.Diagnostic)
+		if e.Diagnostic.Severity != diag.Info || !r.secretive[e.Diagnostic.URN] {
+			r.message(e.Time, e.Diagnostic)
+		}
 	case event.Ended:
 		if e.Summary.Preview {
 			r.preview, r.run.Planned = e.Summary, counts(e.Summary.Changes)
