@@ -25,6 +25,7 @@ const (
 	exportEdit  = "Edit the output of `corbel stack export`, and load it with `corbel stack import`."
 	importHint  = "List the resources in a file yourself, for `corbel import --file`."
 	jobsHint    = "`corbel stack source set` names a git source, and `corbel job` has workers run it."
+	webhookHint = "`corbel webhook` sets those of Corbel's service."
 	verboseHint = "-v shows debug messages and providers' logs."
 )
 
@@ -44,7 +45,8 @@ func foreignTable() []foreign {
 		{on: "config get", names: "--open"},
 		{on: "org", names: "set-default", instead: "A store has one organization, named organization."},
 		{on: "org", names: "audit-log member role search usage", instead: cloudOnly},
-		{on: "org,stack", names: "webhook", instead: "`corbel webhook` sets those of Corbel's service."},
+		{on: "org", names: "webhook", instead: webhookHint},
+		{on: "stack", names: "webhook", instead: webhookHint},
 		{on: "stack", names: "drift", instead: "Run `corbel drift`."},
 		{on: "stack", names: "schedule", instead: "`corbel stack source set --drift-every TIME` has workers check for drift."},
 		{on: "stack", names: "migrate", instead: "`corbel stack move --to URL` carries a stack to another store."},

@@ -17,7 +17,7 @@ import (
 const noticePace = 200 * time.Millisecond
 
 func (s *Server) addNotices(ctx context.Context) error {
-	announcer, err := watch.Open(ctx, s.db, s.views.State)
+	announcer, err := watch.Open(ctx, s.db, s.notices, s.views.State)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ package notices
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/service/api"
@@ -108,39 +107,6 @@ func Take(ctx context.Context, tx database.Querier, reader string, last, through
 	moved, err := tx.Exec(ctx, `INSERT INTO service.notice_readers AS present VALUES ($1, $3)
 		ON CONFLICT (name) DO UPDATE SET last = excluded.last WHERE present.last = $2`, reader, last, through)
 	return moved > 0, err
-}
-
-// Redact takes what may be a stack's values out of its notices, but for those of the updates from
-// firstUpdate on. The notices themselves stay: a reader may not have had them yet.
-func (l *Log) Redact(ctx context.Context, stackID string, firstUpdate int) error {
-	var redacted []api.Notice
-	err := l.db.Each(ctx, func(row database.Row) error {
-		notice, err := scan(row)
-		if update := notice.Update; update != nil && update.Number < firstUpdate && (notice.Outputs != nil || update.Message != "") {
-			notice.Outputs, update.Message = nil, ""
-			redacted = append(redacted, notice)
-		} else if job := notice.Job; job != nil && job.Problem+job.Message != "" {
-			job.Problem, job.Message = "", ""
-			redacted = append(redacted, notice)
-		}
-		return err
-	}, "SELECT body FROM service.notices WHERE stack = $1", stackID)
-	if err != nil || len(redacted) == 0 {
-		return err
-	}
-	return l.db.Tx(ctx, func(tx database.Querier) error {
-		for _, notice := range redacted {
-			if _, err := tx.Exec(ctx, "UPDATE service.notices SET body = $1 WHERE id = $2", database.JSON{Of: notice}, notice.ID); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// Forget is Redact for a stack that is removed.
-func (l *Log) Forget(ctx context.Context, stackID string) error {
-	return l.Redact(ctx, stackID, math.MaxInt)
 }
 
 // Tidy deletes the notices that are older than Retention.

@@ -18,6 +18,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/database"
+	"github.com/corbel-iac/corbel/internal/service/notices"
 	"github.com/corbel-iac/corbel/internal/store"
 )
 
@@ -26,6 +27,7 @@ const tables = `CREATE TABLE service.announced (stack TEXT PRIMARY KEY, number B
 // Announcer appends the notices of updates. It is safe for concurrent use, also by many processes.
 type Announcer struct {
 	db    *database.DB
+	log   *notices.Log
 	state func(context.Context, store.Stack) (api.State, error)
 
 	mu      sync.Mutex
@@ -34,8 +36,8 @@ type Announcer struct {
 }
 
 // Open prepares the announcer's table. state gives a stack's outputs, with secrets hidden.
-func Open(ctx context.Context, db *database.DB, state func(context.Context, store.Stack) (api.State, error)) (*Announcer, error) {
-	return &Announcer{db: db, state: state, wake: make(chan struct{}, 1)}, db.Prepare(ctx, "announced", tables)
+func Open(ctx context.Context, db *database.DB, log *notices.Log, state func(context.Context, store.Stack) (api.State, error)) (*Announcer, error) {
+	return &Announcer{db: db, log: log, state: state, wake: make(chan struct{}, 1)}, db.Prepare(ctx, "announced", tables)
 }
 
 // Meet must come before a writer gets a stack. It passes over the history of one that is new to the service.

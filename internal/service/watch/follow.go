@@ -5,8 +5,8 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/service/api"
@@ -16,9 +16,9 @@ import (
 type Follower struct {
 	// Call calls a route of the service.
 	Call func(ctx context.Context, method, path string, request, answer any) error
-	// StackID and Types, if set, pick notices.
-	StackID string
-	Types   []string
+	// Project, StackID and Types, if set, pick notices.
+	Project, StackID string
+	Types            []string
 	// After, if set, is the ID of the last notice to pass over. Otherwise that is the latest.
 	After *int64
 	// Began is called once the start is fixed. Away is called with the cause when the service
@@ -30,7 +30,7 @@ type Follower struct {
 // Follow gives each notice once, in order, until each returns false, ctx ends or the service refuses.
 // Once it has begun, it waits out any absence of the service.
 func (f Follower) Follow(ctx context.Context, each func(api.Notice) bool) error {
-	query := url.Values{"stack": {f.StackID}}
+	query := url.Values{"project": {f.Project}, "stack": {f.StackID}, "types": {strings.Join(f.Types, ",")}}
 	if f.After != nil {
 		query.Set("after", strconv.FormatInt(*f.After, 10))
 	}
@@ -44,7 +44,7 @@ func (f Follower) Follow(ctx context.Context, each func(api.Notice) bool) error 
 	f.Began(*f.After)
 	for {
 		for _, notice := range page.Notices {
-			if (len(f.Types) == 0 || slices.Contains(f.Types, notice.Type)) && !each(notice) {
+			if !each(notice) {
 				return nil
 			}
 		}

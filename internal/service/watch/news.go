@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/corbel-iac/corbel/internal/journal"
@@ -82,7 +83,9 @@ func (a *Announcer) tell(ctx context.Context, id string, due []api.Notice, from,
 	}
 	for i := range due {
 		if due[i].StackID, due[i].Project, due[i].Stack = id, stack.Project, stack.Name; due[i].Type == api.OutputsChanged {
-			due[i].Outputs = a.outputs(ctx, stack)
+			if due[i].Outputs, err = a.outputs(ctx, stack); err != nil {
+				return false, err
+			}
 		}
 	}
 	err = a.db.Tx(ctx, func(tx database.Querier) error {
@@ -102,10 +105,16 @@ func (a *Announcer) tell(ctx context.Context, id string, due []api.Notice, from,
 	return overtaken, err
 }
 
-// outputs leaves out those of a state that cannot be read: the notice must go all the same.
-func (a *Announcer) outputs(ctx context.Context, stack store.Stack) json.RawMessage {
-	if state, err := a.state(ctx, stack); err == nil && len(state.Outputs) <= maxOutputs {
-		return state.Outputs
+// outputs gives those for a notice, once what has become secret among them is hidden in the earlier notices.
+func (a *Announcer) outputs(ctx context.Context, stack store.Stack) (json.RawMessage, error) {
+	state, err := a.state(ctx, stack)
+	if errors.As(err, new(*api.Error)) { // the state cannot be read, and the notice must go all the same
+		return nil, nil
+	} else if err == nil {
+		err = a.log.HideOutputs(ctx, stack.ID, state.Outputs)
 	}
-	return nil
+	if err != nil || len(state.Outputs) > maxOutputs {
+		return nil, err
+	}
+	return state.Outputs, nil
 }
