@@ -222,7 +222,7 @@ func (w *Workspace) Login(ctx context.Context, url string) (string, error) {
 // try refuses a store that cannot be read, or is unsafe. One that takes no writes will do for previews.
 func (w *Workspace) try(ctx context.Context, opened store.Store) error {
 	prober, probes := opened.(store.Prober)
-	if _, err := opened.List(ctx, ""); err != nil || !probes {
+	if _, err := w.listReadable(ctx, opened, ""); err != nil || !probes {
 		return err
 	}
 	err := prober.Probe(ctx)

@@ -44,7 +44,12 @@ func (s *Stack) checkNotMoving() error {
 // checkNotReceiving keeps a stack in its store while another may still ask for its receipt.
 // Without that, the other would take back what it has given.
 func (s *Stack) checkNotReceiving(ctx context.Context) error {
-	stacks, err := s.store.List(ctx, "")
+	stacks, unreadable, err := store.SplitUnreadable(s.store.List(ctx, ""))
+	for _, other := range unreadable {
+		if s.stored.Arrived[other.ID] != "" {
+			return fmt.Errorf("stack '%s' has taken resources from another, which may still need its receipt: %w", s.Name(), other)
+		}
+	}
 	if at := slices.IndexFunc(stacks, func(other store.Stack) bool { return other.Leaving != nil && other.Leaving.To == s.stored.ID }); at >= 0 {
 		return (&Stack{stored: stacks[at]}).checkNotMoving()
 	}

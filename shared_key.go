@@ -81,9 +81,11 @@ func (s *Stack) sharedKey(ctx context.Context) (secret.Provider, error) {
 	if shared.holds(ctx, s.store, s.Project()) {
 		return shared.provider, nil
 	}
-	siblings, err := s.store.List(ctx, s.Project())
+	siblings, unreadable, err := store.SplitUnreadable(s.store.List(ctx, s.Project()))
 	if err != nil {
 		return secret.Provider{}, err
+	} else if len(siblings) == 0 && unreadable != nil { // the project has a key, and nothing says which
+		return secret.Provider{}, unreadable
 	}
 	provider, err := s.chooseSharedKey(ctx, siblings, shared.provider)
 	if err == nil {

@@ -141,8 +141,11 @@ func (w *Workspace) knownStacks(ctx context.Context) (files, stored []string, er
 	if err != nil {
 		return nil, nil, err
 	}
-	stacks, err := opened.List(ctx, found.Name)
+	stacks, unreadable, err := store.SplitUnreadable(opened.List(ctx, found.Name))
 	for _, stack := range stacks {
+		stored = append(stored, stack.Name)
+	}
+	for _, stack := range unreadable {
 		stored = append(stored, stack.Name)
 	}
 	return slices.Sorted(maps.Keys(paths)), stored, err
@@ -244,6 +247,15 @@ func (s *Stack) checkIdentity(ctx context.Context, ownFile bool) error {
 			adoptAdvice, s.Name())))
 }
 
+// listReadable lists the stacks that can be read, and warns of each other.
+func (w *Workspace) listReadable(ctx context.Context, in store.Store, project string) ([]store.Stack, error) {
+	stacks, unreadable, err := store.SplitUnreadable(in.List(ctx, project))
+	for _, stack := range unreadable {
+		w.report(diag.Warningf(diag.Pos{}, "%v", stack))
+	}
+	return stacks, err
+}
+
 // StackSummary is a stack in a list.
 type StackSummary struct {
 	Project, Name string
@@ -274,7 +286,7 @@ func (w *Workspace) Stacks(ctx context.Context, allProjects bool) ([]StackSummar
 			return nil, err
 		}
 	}
-	stacks, err := opened.List(ctx, filter)
+	stacks, err := w.listReadable(ctx, opened, filter)
 	stacks = slices.DeleteFunc(stacks, func(stack store.Stack) bool {
 		away := stack.CheckPresent()
 		if away != nil {

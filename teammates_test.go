@@ -2,6 +2,9 @@ package corbel
 
 import (
 	"bytes"
+	"cmp"
+	"context"
+	"errors"
 	"testing"
 
 	"github.com/corbel-iac/corbel/internal/journal"
@@ -91,6 +94,42 @@ func TestAMoveIsSettledThoughItsTargetHasLeftTheStore(t *testing.T) {
 	e.must(err)
 	_, err = e.open("app").Up(ctx, RunOptions{ExpectNoChanges: true})
 	e.must(err)
+}
+
+// damagedStore has one more stack, "broken", which cannot be read.
+type damagedStore struct{ store.Store }
+
+func (d damagedStore) List(ctx context.Context, project string) ([]store.Stack, error) {
+	stacks, err := d.Store.List(ctx, project)
+	return stacks, cmp.Or[error](err, store.PartialList{{ID: "broken", Project: "app", Name: "broken", Cause: errors.New("it is damaged")}})
+}
+
+func TestAnUnreadableStackStopsOnlyWhatItMayNeed(t *testing.T) {
+	t.Parallel()
+	e, ctx := estate{t, t.TempDir()}, t.Context()
+	e.write("app/Pulumi.yaml", petAndPassword)
+	damaged := func() *Workspace {
+		w := e.in("home")
+		opened, err := w.openStore(ctx)
+		e.must(err)
+		w.store = damagedStore{opened}
+		return w
+	}
+	_, err := damaged().Stack(ctx, "", StackOptions{CreateFirst: true})
+	e.refuses(err, "no stack is selected")
+	_, err = damaged().EnsureStack(ctx, "first")
+	e.refuses(err, "'app/broken' cannot be read")
+
+	_, err = e.in("home").EnsureStack(ctx, "first")
+	e.must(err)
+	second, err := damaged().EnsureStack(ctx, "second")
+	e.must(err)
+	if listed, err := damaged().Stacks(ctx, false); err != nil || len(listed) != 2 {
+		t.Errorf("the list is %v, %v", listed, err)
+	}
+	e.must(second.checkNotReceiving(ctx))
+	second.stored.Arrived = map[string]string{"broken": "a move"}
+	e.refuses(second.checkNotReceiving(ctx), "may still need its receipt")
 }
 
 func TestANewStackDoesNotInheritARetiredKey(t *testing.T) {

@@ -120,7 +120,8 @@ type Store interface {
 	// Create adds a stack whose name and ID are both new.
 	Create(ctx context.Context, stack Stack) error
 	Find(ctx context.Context, project, name string) (Stack, error)
-	// List gives the stacks of a project, or of all for "", by project and name.
+	// List gives the stacks of a project, or of all for "", by project and name. With a
+	// PartialList it still gives the others.
 	List(ctx context.Context, project string) ([]Stack, error)
 
 	// Read visits, from one consistent view, the checkpoint if there is one and then each

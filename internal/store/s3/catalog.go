@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/corbel-iac/corbel/internal/objects"
@@ -153,29 +154,42 @@ func (s *s3Store) Create(ctx context.Context, stack store.Stack) error {
 	return err
 }
 
-// heads reads the stacks that have one of the chosen claims.
+// heads reads the stacks that have one of the chosen claims. With a store.PartialList it gives the others.
 func (s *s3Store) heads(ctx context.Context, chosen func(claim) bool) ([]head, error) {
 	c, err := s.catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var folders []string
+	byFolder := map[string]claim{}
 	for _, claimed := range c.Claims {
 		if chosen(claimed) {
 			s.folders.Store(claimed.ID, claimed.Folder)
-			folders = append(folders, claimed.Folder)
+			byFolder[claimed.Folder] = claimed
 		}
 	}
-	slices.Sort(folders)
-	folders = slices.Compact(folders)
-	found := make([]head, len(folders))
-	if err := inParallel(len(folders), func(i int) (err error) {
-		found[i], err = s.head(ctx, folders[i])
-		return err
+	folders := slices.Sorted(maps.Keys(byFolder))
+	read, failures := make([]head, len(folders)), make([]error, len(folders))
+	if err := inParallel(len(folders), func(i int) error {
+		if read[i], failures[i] = s.head(ctx, folders[i]); isUnreadable(failures[i]) {
+			return nil
+		}
+		return failures[i]
 	}); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(found, func(h head) bool { return h.Removed }), nil
+	var found []head
+	var unreadable store.PartialList
+	for i, h := range read {
+		if claimed := byFolder[folders[i]]; failures[i] != nil {
+			unreadable = append(unreadable, store.Unreadable{ID: claimed.ID, Project: claimed.Project, Name: claimed.Name, Cause: failures[i]})
+		} else if !h.Removed {
+			found = append(found, h)
+		}
+	}
+	if unreadable != nil {
+		return found, unreadable
+	}
+	return found, nil
 }
 
 func (s *s3Store) headOf(ctx context.Context, id string) (head, error) {
@@ -189,6 +203,15 @@ func (s *s3Store) headOf(ctx context.Context, id string) (head, error) {
 		return head{}, cmp.Or(err, store.ErrNotFound)
 	}
 	return found[0], nil
+}
+
+// ByID spares store.FindByID the heads of all other stacks.
+func (s *s3Store) ByID(ctx context.Context, id string) (store.Stack, error) {
+	h, err := s.headOf(ctx, id)
+	if err != nil {
+		return store.Stack{}, err
+	}
+	return h.Stack, nil
 }
 
 func (s *s3Store) Find(ctx context.Context, project, name string) (store.Stack, error) {

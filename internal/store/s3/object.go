@@ -83,6 +83,9 @@ func (b bucket) unreadable(key string, err error) error {
 // isLost reports whether an object is gone or damaged, as opposed to out of reach or newer.
 func isLost(err error) bool { return errors.Is(err, objects.ErrNotFound) || errors.Is(err, errDamaged) }
 
+// isUnreadable reports whether the fault is the object's own, so that trying again will not help.
+func isUnreadable(err error) bool { return isLost(err) || errors.As(err, new(diag.NewerFormat)) }
+
 // write stores an object whose key can only ever have this content.
 func (b bucket) write(ctx context.Context, key string, parts ...[]byte) error {
 	_, err := b.Put(ctx, key, pack(parts...), objects.Condition{})

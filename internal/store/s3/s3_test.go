@@ -302,8 +302,25 @@ func testDamage(s *site) {
 	s.put(at, head, s.contents(at)[head][:60])
 	_, err := at.Find(s.Context(), "shop", "dev")
 	s.refused(err, "damaged")
+	s.must(at.Create(s.Context(), named("sound", "prod")))
+	sparesTheOthers := func() {
+		s.Helper()
+		listed, err := at.List(s.Context(), "")
+		if s.refused(err, "stack 'shop/dev'"); len(listed) != 1 || listed[0].ID != "sound" {
+			s.Errorf("the list is %v", listed)
+		}
+		_, err = store.FindByID(s.Context(), s.open(), "sound")
+		s.must(err)
+		_, err = store.FindByID(s.Context(), s.open(), id)
+		s.refused(err, "damaged")
+	}
+	sparesTheOthers()
+	if err := at.Scrub(s.Context()); !errors.Is(err, store.ErrCopiesStay) || !strings.Contains(err.Error(), "stack 'shop/dev'") {
+		s.Errorf("a scrub gave %v", err)
+	}
 	s.must(at.Delete(s.Context(), head))
 	s.refused(at.Create(s.Context(), named("other", "dev")), "damaged")
+	sparesTheOthers()
 }
 
 func testOldHead(s *site) {

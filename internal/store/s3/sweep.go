@@ -22,12 +22,16 @@ func (s *s3Store) Scrub(ctx context.Context) error {
 		folder, _, _ := strings.Cut(strings.TrimPrefix(key, stacksDir), "/")
 		byFolder[folder] = append(byFolder[folder], key)
 	}
+	var stay error
 	for folder, keys := range byFolder {
 		if len(keys) == 1 || !slices.Contains(keys, head{folder: folder}.key("head")) {
 			continue
 		}
 		h, failure := s.head(ctx, folder)
-		if failure == nil {
+		if isUnreadable(failure) { // only the head can say which of its objects are needed
+			stay = errors.Join(stay, fmt.Errorf("nothing is cleared from %s: %w", s.nameOf(ctx, folder), failure))
+			continue
+		} else if failure == nil {
 			failure = s.sweepKeys(ctx, h, keys)
 		}
 		err = errors.Join(err, failure)
@@ -36,12 +40,26 @@ func (s *s3Store) Scrub(ctx context.Context) error {
 		return err
 	}
 	object, err := s.Get(ctx, catalogKey)
-	if errors.Is(err, objects.ErrNotFound) {
-		return nil
+	if err != nil && !errors.Is(err, objects.ErrNotFound) {
+		return err
 	} else if object.Versioned {
-		return fmt.Errorf("%w: %s has versioning, so its old versions of objects stay until a lifecycle rule or you delete them", store.ErrCopiesStay, s.Bucket)
+		stay = errors.Join(stay, fmt.Errorf("%s has versioning, so its old versions of objects stay until a lifecycle rule or you delete them", s.Bucket))
 	}
-	return err
+	if stay == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", store.ErrCopiesStay, stay)
+}
+
+// nameOf says, for people, whose folder this is.
+func (b bucket) nameOf(ctx context.Context, folder string) string {
+	c, _ := b.catalog(ctx) // the folder will do
+	for _, claimed := range slices.Backward(c.Claims) {
+		if claimed.Folder == folder {
+			return fmt.Sprintf("stack '%s/%s'", claimed.Project, claimed.Name)
+		}
+	}
+	return "the folder " + folder
 }
 
 func (b bucket) sweep(ctx context.Context, h head) error {
