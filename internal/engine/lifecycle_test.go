@@ -237,3 +237,22 @@ func TestUndecidedResourcesAreNotCertainDeletes(t *testing.T) {
 		t.Errorf("the changes are %v", got.applied.Summary.Changes)
 	}
 }
+
+func TestAliasesAndAnUndecidedComponent(t *testing.T) {
+	s := newStack(t)
+	s.up(func(p *script) {
+		p.thing("stem", "zone", "a")
+		p.thing("loose")
+		p.thing("leaf", opts{Parent: p.declare(program.Goal{Type: "my:index:Bush", Name: "plant"}).URN})
+	}).ok()
+	s.up(func(p *script) {
+		stem := p.thing("stem", "zone", "b")
+		plant := p.declare(program.Goal{Type: "my:index:Tree", Name: "plant", Options: opts{Aliases: []program.Alias{{Type: "my:index:Bush"}}}}).URN
+		if stem.ID.IsUnknown() {
+			p.Undecided(diag.Diagnostic{URN: plant, Message: "decided at apply"}, func(u urn.URN) bool { return u.Within(plant) })
+			return
+		}
+		p.thing("leaf", opts{Parent: plant})
+		p.thing("loose", opts{Parent: plant, Aliases: []program.Alias{{NoParent: true}}})
+	}).ok().previews("replace stem", "undecided leaf", "delete loose").says("it is kept if one of the children of plant").changes("create stem", "delete stem")
+}

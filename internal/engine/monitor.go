@@ -54,6 +54,9 @@ func (r *run) Undecided(why diag.Diagnostic, covers func(urn.URN) bool) {
 	}
 	r.mu.Lock()
 	r.undecided = append(r.undecided, covers)
+	if why.URN != "" {
+		r.unbuilt = append(r.unbuilt, why.URN)
+	}
 	r.mu.Unlock()
 	why.Severity, why.Undecided = max(why.Severity, diag.Warning), true
 	r.Report(why)

@@ -68,6 +68,8 @@ type run struct {
 	// parked holds the transforms of remote components, for when their providers declare them.
 	parked    map[urn.URN][]program.Transform
 	undecided []func(urn.URN) bool
+	// unbuilt lists the components whose children are undecided.
+	unbuilt []urn.URN
 	// blind says that unknown values may have hidden any declaration.
 	blind bool
 	// shared holds the records whose object may have been overwritten by one that a rollback removes.

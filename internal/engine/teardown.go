@@ -61,6 +61,7 @@ func (r *run) previewedAs(record *state.Record) state.Key {
 // removeUnwanted removes what the program no longer declares, and the old objects of replacements.
 func (r *run) removeUnwanted() {
 	r.blind = r.mayHideAnything()
+	r.hideFormerChildren()
 	hidden := func(record *state.Record) bool { return !record.Condemned && r.mayBeHidden(record.URN) }
 	unwanted := slices.DeleteFunc(r.state.Records(), func(record *state.Record) bool {
 		return r.owners[record.Key] != nil || (hidden(record) && !r.preview) || r.stood(record) || r.heldBack(record) != ""
@@ -90,6 +91,7 @@ func (r *run) removeUnwanted() {
 		problems = append(problems, diag.Warningf(diag.Pos{}, "unknown values may hide declarations, such as those inside `apply`: "+
 			"a resource shown as deleted stays if the program declares it once they are known"))
 	}
+	problems = append(problems, r.mayMoveIn(losses)...)
 	if r.reportAll(problems); problems.Err() != nil {
 		return
 	}
