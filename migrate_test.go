@@ -68,7 +68,7 @@ func (e estate) read(name string) string {
 
 // open opens a project's stack as a new process would.
 func (e estate) open(project string) *Stack {
-	w, err := Open(Options{Dir: filepath.Join(e.dir, project), Env: []string{"CORBEL_HOME=" + filepath.Join(e.dir, "home"), "PATH=" + os.Getenv("PATH")}})
+	w, err := Open(Options{Dir: filepath.Join(e.dir, project), Env: []string{"CORBEL_HOME=" + filepath.Join(e.dir, "home"), "PATH=" + os.Getenv("PATH"), "PULUMI_IGNORE_AMBIENT_PLUGINS=true"}})
 	e.must(err)
 	e.t.Cleanup(func() { _ = w.Close() })
 	s, err := w.Stack(e.t.Context(), "dev", StackOptions{CreateFirst: true})

@@ -135,7 +135,7 @@ func TestAdoptPulumiAndGoBack(t *testing.T) {
 }
 
 func adoptAndGoBack(t *testing.T, backend string, env []string, content func() map[string]string) {
-	u := newUser(t, env...).with("PULUMI_CONFIG_PASSPHRASE=open sesame", "PULUMI_SKIP_UPDATE_CHECK=true", "PULUMI_API=http://127.0.0.1:1",
+	u := newUser(t, env...).with(pluginsOnPath, "PULUMI_CONFIG_PASSPHRASE=open sesame", "PULUMI_SKIP_UPDATE_CHECK=true", "PULUMI_API=http://127.0.0.1:1",
 		"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true", "PULUMI_NODEJS_TRANSPILE_ONLY=true")
 	pulumi := func(line string) string {
 		t.Helper()

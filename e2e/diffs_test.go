@@ -54,7 +54,7 @@ func TestGrantsThroughAPlugin(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(bin, "pulumi-resource-roles"), fmt.Appendf(nil, "#!/bin/sh\nexec '%s' '%s'\n", python, script), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	u = u.with("PATH="+bin+":"+os.Getenv("PATH"), "ROLE="+filepath.Join(u.dir, "role.json"))
+	u = u.withPluginsIn(bin).with("ROLE=" + filepath.Join(u.dir, "role.json"))
 	grants := func(name string) string {
 		data, err := os.ReadFile(filepath.Join("..", "internal", "render", "testdata", "set-diff", name+".json"))
 		if err != nil {

@@ -21,7 +21,7 @@ func newBuilder(t *testing.T, tools ...string) *user {
 			inherited = append(inherited, entry)
 		}
 	}
-	return newUser(t, inherited...).with("PATH="+path, "PULUMI_HOME="+t.TempDir(), "PULUMI_IGNORE_AMBIENT_PLUGINS=true")
+	return newUser(t, inherited...).with("PATH="+path, "PULUMI_HOME="+t.TempDir())
 }
 
 // livesThrough takes a project from the go or java template through up, no changes, an edit and a

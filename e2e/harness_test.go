@@ -53,6 +53,8 @@ func newUser(t testing.TB, env ...string) *user {
 		"PATH=" + os.Getenv("PATH"), "HOME=" + root, "CORBEL_HOME=" + u.home,
 		// Nothing listens there, so no test can reach a public registry by mistake.
 		"CORBEL_TERRAFORM_REGISTRY=http://127.0.0.1:1", "CORBEL_PULUMI_DOWNLOADS=http://127.0.0.1:1",
+		// A plugin that happens to be on PATH would take the place of a built-in provider.
+		"PULUMI_IGNORE_AMBIENT_PLUGINS=true",
 	}, env...)
 	if err := os.Mkdir(u.dir, 0o755); err != nil {
 		t.Fatal(err)
@@ -65,6 +67,18 @@ func (u *user) with(env ...string) *user {
 	other := *u
 	other.env = slices.Concat(u.env, env)
 	return &other
+}
+
+// pluginsOnPath undoes newUser's blindness to them.
+const pluginsOnPath = "PULUMI_IGNORE_AMBIENT_PLUGINS=false"
+
+// withPluginsIn is the same user with the plugins of one folder on PATH, and no others.
+func (u *user) withPluginsIn(bin string) *user {
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
+		plugins, _ := filepath.Glob(filepath.Join(dir, "pulumi-resource-*"))
+		return len(plugins) > 0
+	})
+	return u.with(pluginsOnPath, "PATH="+strings.Join(append([]string{bin}, dirs...), string(os.PathListSeparator)))
 }
 
 func (u *user) write(name, content string) {

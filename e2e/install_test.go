@@ -28,7 +28,7 @@ func TestTheReadmesFirstCommandDeploysFromAFreshClone(t *testing.T) {
 		t.Errorf("the README does not have %q", command)
 	}
 	cmd := exec.Command("go", strings.Fields(command)[1:]...)
-	cmd.Dir, cmd.Env = u.dir, append(os.Environ(), "CORBEL_HOME="+u.home, "CORBEL_BACKEND_URL=file://"+u.home, "PULUMI_STACK=")
+	cmd.Dir, cmd.Env = u.dir, append(os.Environ(), "CORBEL_HOME="+u.home, "CORBEL_BACKEND_URL=file://"+u.home, "PULUMI_STACK=", "PULUMI_IGNORE_AMBIENT_PLUGINS=true")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", command, err, out)
 	}

@@ -35,7 +35,7 @@ func shelfUser(t *testing.T, program string) *user {
 		t.Fatal(err)
 	}
 	u.write("Pulumi.yaml", "name: app\nruntime: yaml\n"+program)
-	return u.with("PATH="+bin+":"+os.Getenv("PATH"), "SHELF="+filepath.Join(u.dir, "shelf"))
+	return u.withPluginsIn(bin).with("SHELF=" + filepath.Join(u.dir, "shelf"))
 }
 
 func (u *user) shelfHolds(want ...string) {
@@ -171,8 +171,8 @@ func TestRealPluginsMatchPulumi(t *testing.T) {
 	} {
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()
-			ours, adopting := newUser(t), newUser(t)
-			theirs := newUser(t, "PULUMI_HOME="+t.TempDir(), "PULUMI_BACKEND_URL=file://"+filepath.ToSlash(t.TempDir()), "PULUMI_CONFIG_PASSPHRASE=test",
+			ours, adopting := newUser(t, pluginsOnPath), newUser(t, pluginsOnPath)
+			theirs := newUser(t, pluginsOnPath, "PULUMI_HOME="+t.TempDir(), "PULUMI_BACKEND_URL=file://"+filepath.ToSlash(t.TempDir()), "PULUMI_CONFIG_PASSPHRASE=test",
 				"PULUMI_SKIP_UPDATE_CHECK=true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true", "PULUMI_DISABLE_REGISTRY_RESOLVE=true")
 			for name, content := range files {
 				ours.write(name, content)

@@ -34,6 +34,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CORBEL_HOME", filepath.Join(env.WorkDir, ".home"))
 			env.Setenv("CORBEL_PULUMI_DOWNLOADS", deadServer)
+			env.Setenv("PULUMI_IGNORE_AMBIENT_PLUGINS", "true")
 			env.Setenv("USER", "ada")
 			env.Setenv("PLATFORM", runtime.GOOS+"_"+runtime.GOARCH)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")

@@ -58,7 +58,7 @@ type session struct {
 
 func command(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env = dir, []string{"CORBEL_HOME=" + filepath.Join(dir, ".home"), "PATH=" + os.Getenv("PATH"), "CORBEL_PULUMI_DOWNLOADS=" + deadServer, "TERM=xterm", "GORACE=atexit_sleep_ms=0"}
+	cmd.Dir, cmd.Env = dir, []string{"CORBEL_HOME=" + filepath.Join(dir, ".home"), "PATH=" + os.Getenv("PATH"), "CORBEL_PULUMI_DOWNLOADS=" + deadServer, "PULUMI_IGNORE_AMBIENT_PLUGINS=true", "TERM=xterm", "GORACE=atexit_sleep_ms=0"}
 	return cmd
 }
 
