@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corbel-iac/corbel/internal/naming"
 	"github.com/corbel-iac/corbel/internal/providers"
 	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/urn"
@@ -180,7 +181,7 @@ const longestName = 80
 
 // shortened drops whole words from the middle of a name that is too long.
 func shortened(name string) string {
-	for words := Words(name); len(name) > longestName && len(words) > 2; name = Pascal(strings.Join(words, " ")) {
+	for words := naming.Words(name); len(name) > longestName && len(words) > 2; name = Pascal(strings.Join(words, " ")) {
 		words = slices.Delete(words, len(words)/2, len(words)/2+1)
 	}
 	return name[:min(len(name), longestName)]

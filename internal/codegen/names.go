@@ -4,36 +4,16 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/corbel-iac/corbel/internal/naming"
 )
 
-// Words splits a name at its separators and capitals, and drops all but ASCII letters and digits.
-func Words(name string) (words []string) {
-	isWordy := func(r rune) bool { return r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) }
-	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return !isWordy(r) }) {
-		start := 0
-		for i := 1; i < len(part); i++ {
-			upper := func(at int) bool { return unicode.IsUpper(rune(part[at])) }
-			if upper(i) && (!upper(i-1) || (i+1 < len(part) && unicode.IsLower(rune(part[i+1])))) {
-				words, start = append(words, part[start:i]), i
-			}
-		}
-		words = append(words, part[start:])
-	}
-	return words
-}
-
 // Pascal joins a name's words with capitals. The result starts with a letter.
-func Pascal(name string) string {
-	var joined strings.Builder
-	for _, word := range Words(name) {
-		joined.WriteString(strings.ToUpper(word[:1]) + word[1:])
-	}
-	return startWithLetter(joined.String(), "X")
-}
+func Pascal(name string) string { return startWithLetter(naming.Pascal(name), "X") }
 
 // Snake joins a name's words in lower case, with underscores. The result starts with a letter.
 func Snake(name string) string {
-	return startWithLetter(strings.ToLower(strings.Join(Words(name), "_")), "x")
+	return startWithLetter(strings.ToLower(strings.Join(naming.Words(name), "_")), "x")
 }
 
 func startWithLetter(name, letter string) string {

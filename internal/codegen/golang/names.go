@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/codegen"
+	"github.com/corbel-iac/corbel/internal/naming"
 )
 
 var initialisms = strings.Fields("ACL API ARN CPU DNS HTML HTTP HTTPS ID IP JSON SQL SSH TCP TLS TTL UDP URI URL URN UUID XML")
 
 // exported spells a name as Go does: subnetIds is SubnetIDs.
 func exported(name string) string {
-	words := codegen.Words(codegen.Pascal(name))
+	words := naming.Words(codegen.Pascal(name))
 	for i, word := range words {
 		if upper := strings.ToUpper(word); slices.Contains(initialisms, upper) {
 			words[i] = upper

@@ -41,32 +41,17 @@ type generator struct {
 	// stub and table go into __init__.pyi and _members.txt.
 	stub, table strings.Builder
 	names       codegen.Namer
-	inputNames  map[*codegen.Object]string
+	args        codegen.ArgsNames
 	err         error
 }
 
 // Generate writes the SDK of a package.
 func Generate(pkg *codegen.Package) (codegen.Files, error) {
-	g := &generator{inputNames: map[*codegen.Object]string{}}
-	resources := append([]*codegen.Resource{pkg.Provider}, pkg.Resources...)
-	for _, r := range resources {
-		g.names.Reserve(r.Identifier)
-	}
-	for _, o := range pkg.Objects {
-		g.names.Reserve(o.Identifier)
-	}
-	argsNames := make([]string, len(resources))
-	for i, r := range resources {
-		argsNames[i] = g.names.Take(r.Identifier + "Args")
-	}
-	for _, o := range pkg.Objects {
-		if o.Input {
-			g.inputNames[o] = g.names.Take(o.Identifier + "Args")
-		}
-	}
+	g := &generator{}
+	g.args = g.names.NameArgs(pkg)
 
-	for i, r := range resources {
-		g.resource(r, argsNames[i], r == pkg.Provider)
+	for _, r := range pkg.AllResources() {
+		g.resource(r, g.args.Resources[r], r == pkg.Provider)
 	}
 	for _, f := range pkg.Functions {
 		g.function(f)
@@ -133,7 +118,7 @@ func (g *generator) resource(r *codegen.Resource, argsName string, isProvider bo
 		}
 	}
 	g.define(name, m)
-	g.typedDict(argsName, name, inputs, names, asInput)
+	g.typedDict(argsName, name, inputs, names, codegen.AsInput)
 
 	fmt.Fprintf(&g.stub, "\nclass %s(_p.%s):\n", name, base)
 	g.docstring("    ", about+"\n\nType: `"+codegen.CleanText(r.Token)+"`", "")
@@ -144,28 +129,23 @@ func (g *generator) resource(r *codegen.Resource, argsName string, isProvider bo
 		g.docstring("        ", "Reads one that exists, without managing it.", "")
 	}
 	for _, p := range outputs {
-		g.attribute(names[p.Name], "_p.Output["+orNone(g.typeOf(p.Type, asResult), !p.Required)+"]", p, asResult)
+		g.attribute(names[p.Name], "_p.Output["+orNone(g.typeOf(p.Type, codegen.AsResult), !p.Required)+"]", p, codegen.AsResult)
 	}
 }
 
 func (g *generator) function(f *codegen.Function) {
-	names, result := propertyNames(f.Inputs, []string{"opts"}), g.typeOf(f.Result, asResult)
-	for _, form := range []struct {
-		kind, suffix, options, returns, note string
-		use                                  use
-	}{
-		{"function", "", "_p.InvokeOptions", result, "Takes plain values. The result is not marked secret.", asArgument},
-		{
-			"outputFunction", "Output", "_p.InvokeOptions | _p.InvokeOutputOptions", "_p.Output[" + result + "]",
-			"Waits for its arguments, and keeps secrets and dependencies.", asInput,
-		},
-	} {
-		name := g.names.Take(unreserved(codegen.Snake(f.Identifier + " " + form.suffix)))
-		argsName := g.names.Take(f.Identifier + form.suffix + "Args")
-		g.define(name, member{Kind: form.kind, Token: f.Token, Fields: fields(f.Inputs, names), Result: shape(f.Result), Wrapped: f.Wrapped})
-		g.typedDict(argsName, name, f.Inputs, names, form.use)
-		fmt.Fprintf(&g.stub, "\ndef %s(*, opts: %s | None = None, **args: _t.Unpack[%s]) -> %s:\n", name, form.options, argsName, form.returns)
-		g.docstring("    ", f.Description+"\n\nCalls `"+codegen.CleanText(f.Token)+"`. "+form.note, "")
+	names, result := propertyNames(f.Inputs, []string{"opts"}), g.typeOf(f.Result, codegen.AsResult)
+	for _, form := range codegen.FunctionForms {
+		options, returns := "_p.InvokeOptions", result
+		if form.Use == codegen.AsInput {
+			options, returns = "_p.InvokeOptions | _p.InvokeOutputOptions", "_p.Output["+result+"]"
+		}
+		name := g.names.Take(unreserved(codegen.Snake(f.Identifier + " " + form.Suffix)))
+		argsName := g.names.Take(f.Identifier + form.Suffix + "Args")
+		g.define(name, member{Kind: form.Kind, Token: f.Token, Fields: fields(f.Inputs, names), Result: shape(f.Result), Wrapped: f.Wrapped})
+		g.typedDict(argsName, name, f.Inputs, names, form.Use)
+		fmt.Fprintf(&g.stub, "\ndef %s(*, opts: %s | None = None, **args: _t.Unpack[%s]) -> %s:\n", name, options, argsName, returns)
+		g.docstring("    ", f.Description+"\n\nCalls `"+codegen.CleanText(f.Token)+"`. "+form.Note, "")
 	}
 }
 
@@ -173,7 +153,7 @@ func (g *generator) object(o *codegen.Object) {
 	name, names := unreserved(o.Identifier), propertyNames(o.Properties, nil)
 	g.define(name, member{Kind: "object", Fields: fields(o.Properties, names)})
 	if o.Input {
-		g.typedDict(g.inputNames[o], name, o.Properties, names, asInput)
+		g.typedDict(g.args.Objects[o], name, o.Properties, names, codegen.AsInput)
 	}
 	if !o.Output {
 		return
@@ -184,7 +164,7 @@ func (g *generator) object(o *codegen.Object) {
 		if slices.Contains([]string{"get", "items", "keys"}, attribute) { // as in runtime.py
 			attribute += "_"
 		}
-		g.attribute(attribute, orNone(g.typeOf(p.Type, asResult), !p.Required), p, asResult)
+		g.attribute(attribute, orNone(g.typeOf(p.Type, codegen.AsResult), !p.Required), p, codegen.AsResult)
 	}
 	if len(o.Properties) == 0 {
 		g.stub.WriteString("    pass\n")

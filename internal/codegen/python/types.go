@@ -11,15 +11,6 @@ import (
 	"github.com/corbel-iac/corbel/internal/value"
 )
 
-// use is where a type stands.
-type use int
-
-const (
-	asInput    use = iota // takes awaitables and outputs at any depth
-	asArgument            // of a function's plain form
-	asResult
-)
-
 var keywords = strings.Fields(`False None True and as assert async await break class continue def del elif else except
 	finally for from global if import in is lambda nonlocal not or pass raise return try while with yield`)
 
@@ -69,13 +60,13 @@ func shape(t *codegen.Type) string {
 	}
 }
 
-func (g *generator) typedDict(name, of string, properties []*codegen.Property, names map[string]string, u use) {
+func (g *generator) typedDict(name, of string, properties []*codegen.Property, names map[string]string, u codegen.Use) {
 	g.define(name, member{Kind: "args", Of: of})
 	fmt.Fprintf(&g.stub, "\nclass %s(_t.TypedDict, total=False):\n", name)
 	g.docstring("    ", "The arguments of "+of+".", "")
 	for _, p := range properties {
 		text := orNone(g.typeOf(p.Type, u), !p.Required)
-		if u == asInput {
+		if u == codegen.AsInput {
 			text = "_p.Input[" + text + "]"
 		}
 		if p.Required {
@@ -85,9 +76,9 @@ func (g *generator) typedDict(name, of string, properties []*codegen.Property, n
 	}
 }
 
-func (g *generator) attribute(name, annotation string, p *codegen.Property, u use) {
+func (g *generator) attribute(name, annotation string, p *codegen.Property, u codegen.Use) {
 	fmt.Fprintf(&g.stub, "    %s: %s\n", name, annotation)
-	g.docstring("    ", p.Doc(u != asResult), p.Deprecated)
+	g.docstring("    ", p.Doc(u != codegen.AsResult), p.Deprecated)
 }
 
 func orNone(text string, optional bool) string {
@@ -97,7 +88,7 @@ func orNone(text string, optional bool) string {
 	return text
 }
 
-func (g *generator) typeOf(t *codegen.Type, u use) string {
+func (g *generator) typeOf(t *codegen.Type, u codegen.Use) string {
 	if choices := literals(t.Enum); choices != nil {
 		return "_t.Literal[" + strings.Join(choices, ", ") + "]"
 	}
@@ -115,13 +106,13 @@ func (g *generator) typeOf(t *codegen.Type, u use) string {
 	case schema.Archive:
 		return "_p.Archive"
 	case schema.Object:
-		if u == asResult {
+		if u == codegen.AsResult {
 			return unreserved(t.Object.Identifier)
 		}
-		return g.inputNames[t.Object]
+		return g.args.Objects[t.Object]
 	case schema.List, schema.Set, schema.Map:
 		elem := g.typeOf(t.Elem, u)
-		if u == asInput {
+		if u == codegen.AsInput {
 			elem = "_p.Input[" + elem + "]"
 		}
 		if t.Kind == schema.Map {

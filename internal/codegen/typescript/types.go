@@ -6,37 +6,29 @@ import (
 	"strings"
 
 	"github.com/corbel-iac/corbel/internal/codegen"
+	"github.com/corbel-iac/corbel/internal/naming"
 	"github.com/corbel-iac/corbel/internal/schema"
-)
-
-// use is where a type stands.
-type use int
-
-const (
-	asInput    use = iota // takes promises and outputs at any depth
-	asArgument            // of a function's plain form
-	asResult
 )
 
 // objectMethods are the names that every object seems to have.
 var objectMethods = []string{"constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString", "toString", "valueOf"}
 
-func (g *generator) object(name, about string, properties []*codegen.Property, u use) {
+func (g *generator) object(name, about string, properties []*codegen.Property, u codegen.Use) {
 	g.types.WriteString("\n")
 	g.comment("", about, "")
 	fmt.Fprintf(&g.types, "export interface %s {\n", name)
 	for _, p := range properties {
 		key, text := g.key(p.Name), g.typeOf(p.Type, u)
-		if u == asInput {
+		if u == codegen.AsInput {
 			text = "pulumi.Input<" + orUndefined(text, !p.Required) + ">"
 		}
 		if !p.Required {
 			key += "?"
-			if u != asResult && slices.Contains(objectMethods, p.Name) { // or it could not be left out
+			if u != codegen.AsResult && slices.Contains(objectMethods, p.Name) { // or it could not be left out
 				text += fmt.Sprintf(" | globalThis.Object[%q]", p.Name)
 			}
 		}
-		g.comment("  ", p.Doc(u != asResult), p.Deprecated)
+		g.comment("  ", p.Doc(u != codegen.AsResult), p.Deprecated)
 		fmt.Fprintf(&g.types, "  %s: %s;\n", key, text)
 	}
 	g.types.WriteString("}\n")
@@ -49,7 +41,7 @@ func orUndefined(text string, optional bool) string {
 	return text
 }
 
-func (g *generator) typeOf(t *codegen.Type, u use) string {
+func (g *generator) typeOf(t *codegen.Type, u codegen.Use) string {
 	if len(t.Enum) > 0 {
 		choices := make([]string, len(t.Enum))
 		for i, choice := range t.Enum {
@@ -69,13 +61,13 @@ func (g *generator) typeOf(t *codegen.Type, u use) string {
 	case schema.Archive:
 		return "pulumi.asset.Archive"
 	case schema.Object:
-		if u == asResult {
+		if u == codegen.AsResult {
 			return t.Object.Identifier
 		}
-		return g.inputNames[t.Object]
+		return g.args.Objects[t.Object]
 	case schema.List, schema.Set, schema.Map:
 		elem := g.typeOf(t.Elem, u)
-		if u == asInput {
+		if u == codegen.AsInput {
 			elem = "pulumi.Input<" + elem + ">"
 		} else if t.Kind != schema.Map && strings.Contains(elem, "|") {
 			elem = "(" + elem + ")"
@@ -91,7 +83,7 @@ func (g *generator) typeOf(t *codegen.Type, u use) string {
 
 // key quotes a property's name unless it is a plain word.
 func (g *generator) key(name string) string {
-	if name != "" && name[0] > '9' && strings.Join(codegen.Words(name), "") == name {
+	if name != "" && name[0] > '9' && strings.Join(naming.Words(name), "") == name {
 		return name
 	}
 	return g.literal(name)

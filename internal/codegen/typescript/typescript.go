@@ -26,47 +26,32 @@ type generator struct {
 	// types and code become index.d.ts and index.js.
 	types, code strings.Builder
 	names       codegen.Namer
-	inputNames  map[*codegen.Object]string
+	args        codegen.ArgsNames
 	exported    []string
 	err         error
 }
 
 // Generate writes the SDK of a package.
 func Generate(pkg *codegen.Package) (codegen.Files, error) {
-	g := &generator{inputNames: map[*codegen.Object]string{}}
-	resources := append([]*codegen.Resource{pkg.Provider}, pkg.Resources...)
-	for _, r := range resources {
-		g.names.Reserve(r.Identifier)
-	}
-	for _, o := range pkg.Objects {
-		g.names.Reserve(o.Identifier)
-	}
-	argsNames := make([]string, len(resources))
-	for i, r := range resources {
-		argsNames[i] = g.names.Take(r.Identifier + "Args")
-	}
-	for _, o := range pkg.Objects {
-		if o.Input {
-			g.inputNames[o] = g.names.Take(o.Identifier + "Args")
-		}
-	}
+	g := &generator{}
+	g.args = g.names.NameArgs(pkg)
 
 	g.types.WriteString(banner + "import * as pulumi from \"@pulumi/pulumi\";\n")
 	fmt.Fprintf(&g.code, "%s\"use strict\";\nObject.defineProperty(exports, \"__esModule\", { value: true });\n"+
 		"const define = require(\"./runtime.js\").definer(exports, %s);\n\n",
 		banner, g.literal(map[string]string{"name": pkg.Name, "declaration": pkg.Declaration()}))
-	for i, r := range resources {
-		g.resource(r, argsNames[i], r == pkg.Provider)
+	for _, r := range pkg.AllResources() {
+		g.resource(r, g.args.Resources[r], r == pkg.Provider)
 	}
 	for _, f := range pkg.Functions {
 		g.function(f)
 	}
 	for _, o := range pkg.Objects {
 		if o.Input {
-			g.object(g.inputNames[o], "", o.Properties, asInput)
+			g.object(g.args.Objects[o], "", o.Properties, codegen.AsInput)
 		}
 		if o.Output {
-			g.object(o.Identifier, "", o.Properties, asResult)
+			g.object(o.Identifier, "", o.Properties, codegen.AsResult)
 		}
 	}
 	fmt.Fprintf(&g.code, "\n// Node reads here the names that an ES module may import.\n0 && (module.exports = {\n  %s\n});\n", strings.Join(g.exported, ",\n  "))
@@ -135,34 +120,32 @@ func (g *generator) resource(r *codegen.Resource, argsName string, isProvider bo
 		}
 		m.Outputs = append(m.Outputs, p.Name)
 		g.comment("  ", p.Doc(false), p.Deprecated)
-		fmt.Fprintf(&g.types, "  readonly %s: pulumi.Output<%s>;\n", g.key(name), orUndefined(g.typeOf(p.Type, asResult), !p.Required))
+		fmt.Fprintf(&g.types, "  readonly %s: pulumi.Output<%s>;\n", g.key(name), orUndefined(g.typeOf(p.Type, codegen.AsResult), !p.Required))
 	}
 	g.types.WriteString("}\n")
-	g.object(argsName, "The arguments of "+r.Identifier+".", inputs, asInput)
+	g.object(argsName, "The arguments of "+r.Identifier+".", inputs, codegen.AsInput)
 	g.define(r.Identifier, m)
 }
 
 func (g *generator) function(f *codegen.Function) {
 	name := strings.ToLower(f.Identifier[:1]) + f.Identifier[1:]
-	result := g.typeOf(f.Result, asResult)
-	for _, form := range []struct {
-		kind, suffix, options, returns, note string
-		use                                  use
-	}{
-		{"function", "", "InvokeOptions", "globalThis.Promise", "Takes plain values. The result is not marked secret.", asArgument},
-		{"outputFunction", "Output", "InvokeOutputOptions", "pulumi.Output", "Waits for its arguments, and keeps secrets and dependencies.", asInput},
-	} {
-		wanted := name + form.suffix
+	result := g.typeOf(f.Result, codegen.AsResult)
+	for _, form := range codegen.FunctionForms {
+		options, returns := "InvokeOptions", "globalThis.Promise"
+		if form.Use == codegen.AsInput {
+			options, returns = "InvokeOutputOptions", "pulumi.Output"
+		}
+		wanted := name + form.Suffix
 		if slices.Contains(keywords, wanted) {
 			wanted += "_"
 		}
-		taken, argsName := g.names.Take(wanted), g.names.Take(f.Identifier+form.suffix+"Args")
+		taken, argsName := g.names.Take(wanted), g.names.Take(f.Identifier+form.Suffix+"Args")
 		g.types.WriteString("\n")
-		g.comment("", f.Description+"\n\nCalls `"+codegen.CleanText(f.Token)+"`. "+form.note, "")
+		g.comment("", f.Description+"\n\nCalls `"+codegen.CleanText(f.Token)+"`. "+form.Note, "")
 		fmt.Fprintf(&g.types, "export declare function %s(args%s: %s, opts?: pulumi.%s): %s<%s>;\n",
-			taken, optionalUnlessRequired(f.Inputs), argsName, form.options, form.returns, result)
-		g.object(argsName, "The arguments of "+taken+".", f.Inputs, form.use)
-		g.define(taken, member{Kind: form.kind, Token: f.Token, Wrapped: f.Wrapped})
+			taken, optionalUnlessRequired(f.Inputs), argsName, options, returns, result)
+		g.object(argsName, "The arguments of "+taken+".", f.Inputs, form.Use)
+		g.define(taken, member{Kind: form.Kind, Token: f.Token, Wrapped: f.Wrapped})
 	}
 }
 

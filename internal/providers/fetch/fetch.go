@@ -3,7 +3,6 @@ package fetch
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
@@ -17,8 +16,6 @@ import (
 	"os"
 	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpproxy"
 
 	"github.com/corbel-iac/corbel/internal/proc"
 )
@@ -82,14 +79,8 @@ type guardedTransport struct {
 }
 
 func newTransport(options Options) *guardedTransport {
-	either := func(name string) string {
-		upper, _ := proc.Getenv(options.Env, name)
-		lower, _ := proc.Getenv(options.Env, strings.ToLower(name))
-		return cmp.Or(upper, lower)
-	}
-	proxy := (&httpproxy.Config{HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
 	return &guardedTransport{origin: options.Origin, authorization: options.Authorization, next: &http.Transport{
-		Proxy:               func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
+		Proxy:               proc.Proxy(options.Env),
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
 		ForceAttemptHTTP2:   true,

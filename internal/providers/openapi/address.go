@@ -35,10 +35,9 @@ func (k *kind) request(operation *api.Operation, address []string, inputs value.
 
 // idOf is the ID that the vendor's other APIs take, or else the keys with slashes between.
 func (k *kind) idOf(address []string) string {
-	if path, err := transport.Expand(k.Get, withAddress(k.Get, address, map[string]value.Value{})); err == nil && k.service().Dialect == api.Azure {
-		return path
-	} else if at := strings.Index(path, "/projects/"); err == nil && k.service().Dialect == api.Google && at >= 0 {
-		return path[at+1:]
+	path, err := transport.Expand(k.Get, withAddress(k.Get, address, map[string]value.Value{}))
+	if id := k.service().Dialect.IDAt(path); err == nil && id != "" {
+		return id
 	}
 	if len(address) == 0 {
 		return k.Get.Path

@@ -14,8 +14,7 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/net/http/httpproxy"
-
+	"github.com/corbel-iac/corbel/internal/proc"
 	"github.com/corbel-iac/corbel/internal/secret"
 )
 
@@ -112,10 +111,7 @@ func withoutURL(err error) error {
 }
 
 func (v *vault) client() (*http.Client, error) {
-	proxy := (&httpproxy.Config{
-		HTTPProxy: v.env.get("HTTP_PROXY", "http_proxy"), HTTPSProxy: v.env.get("HTTPS_PROXY", "https_proxy"), NoProxy: v.env.get("NO_PROXY", "no_proxy"),
-	}).ProxyFunc()
-	transport := &http.Transport{DisableKeepAlives: true, Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }}
+	transport := &http.Transport{DisableKeepAlives: true, Proxy: proc.Proxy(v.env.Env)}
 	if file := v.env.get("VAULT_CACERT"); file != "" {
 		certificates, err := os.ReadFile(v.env.path(file))
 		if err != nil {

@@ -3,6 +3,7 @@ package api
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/value"
@@ -17,6 +18,16 @@ const (
 	Azure  Dialect = "azure"
 	Google Dialect = "google"
 )
+
+// IDAt is the ID that the vendor's other APIs take for the object at a path, or "" if they take none.
+func (d Dialect) IDAt(path string) string {
+	if at := strings.Index(path, "/projects/"); d == Google && at >= 0 {
+		return path[at+1:]
+	} else if d == Azure {
+		return path
+	}
+	return ""
+}
 
 // Service is what holds for a whole API.
 type Service struct {

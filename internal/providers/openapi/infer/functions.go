@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corbel-iac/corbel/internal/naming"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/api"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/model"
 )
@@ -32,7 +33,7 @@ func (n *inference) findFunctions() (functions []*model.Function) {
 			continue
 		}
 		f.Paging = pagingOf(op)
-		c := claimant{op, "get", pascal(lastLiteral(op.Path)), &f.Token}
+		c := claimant{op, "get", naming.Pascal(lastLiteral(op.Path)), &f.Token}
 		switch listed := lists[outline(op.Path)]; {
 		case listed != "":
 			ofResources = append(ofResources, claimant{op, "list", plural(listed), &f.Token})

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/corbel-iac/corbel/internal/naming"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/api"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/model"
 )
@@ -231,7 +232,7 @@ func (b *builder) claimFor(field leaf, taken names) string {
 	if len(field.path) > 1 {
 		qualifier = field.path[len(field.path)-2]
 	}
-	return taken.claim(field.Name, api.CamelCase(qualifier)+pascal(field.Name))
+	return taken.claim(field.Name, api.CamelCase(qualifier)+naming.Pascal(field.Name))
 }
 
 // addOutputs names each field of the response after the input that it holds, if there is one.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/corbel-iac/corbel/internal/naming"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/api"
 )
 
@@ -17,12 +18,12 @@ func (d *draft) schemaName() string {
 	if object == nil {
 		return ""
 	}
-	return pascal(object.Name[strings.LastIndex(object.Name, ".")+1:])
+	return naming.Pascal(object.Name[strings.LastIndex(object.Name, ".")+1:])
 }
 
 // noun is a type's name, but for clashes.
 func (d *draft) noun() string {
-	name := cmp.Or(d.schemaName(), pascal(singular(lastLiteral(d.get.Path))))
+	name := cmp.Or(d.schemaName(), naming.Pascal(singular(lastLiteral(d.get.Path))))
 	if name == "Provider" || unicode.IsDigit(rune(name[0])) { // SDKs have a Provider already
 		return "Api" + name
 	}
@@ -96,7 +97,7 @@ func (c claimant) qualified(group []claimant) (choices []string) {
 				others++
 			}
 		}
-		word := pascal(singular(segment))
+		word := naming.Pascal(singular(segment))
 		switch isLast := i == len(own)-1; {
 		case others > 0 && others == len(group)-1, unicode.IsDigit(rune(word[0])):
 		case isLast && others == 0 && len(word) > shortestName && c.verb == "":

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corbel-iac/corbel/internal/naming"
 	"github.com/corbel-iac/corbel/internal/providers/openapi/api"
 )
 
@@ -39,7 +40,7 @@ func literals(path string) (found []string) {
 			segment = verb
 		}
 		isVersion := len(segment) > 1 && segment[0] == 'v' && segment[1] >= '0' && segment[1] <= '9'
-		if !strings.Contains(segment, "{") && !isVersion && pascal(segment) != "" && segment != "api" && !strings.EqualFold(segment, "default") {
+		if !strings.Contains(segment, "{") && !isVersion && naming.Pascal(segment) != "" && segment != "api" && !strings.EqualFold(segment, "default") {
 			found = append(found, strings.TrimSuffix(segment, ".json"))
 		}
 	}

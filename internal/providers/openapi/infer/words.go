@@ -3,20 +3,15 @@ package infer
 import (
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/corbel-iac/corbel/internal/naming"
 )
 
 // words splits a name at its separators and capitals, in lower case.
-func words(name string) (found []string) {
-	isSeparator := func(r rune) bool { return r >= unicode.MaxASCII || (!unicode.IsLetter(r) && !unicode.IsDigit(r)) }
-	for part := range strings.FieldsFuncSeq(name, isSeparator) {
-		start, upper := 0, func(at int) bool { return unicode.IsUpper(rune(part[at])) }
-		for i := 1; i < len(part); i++ {
-			if upper(i) && (!upper(i-1) || (i+1 < len(part) && unicode.IsLower(rune(part[i+1])))) {
-				found, start = append(found, strings.ToLower(part[start:i])), i
-			}
-		}
-		found = append(found, strings.ToLower(part[start:]))
+func words(name string) []string {
+	found := naming.Words(name)
+	for i, word := range found {
+		found[i] = strings.ToLower(word)
 	}
 	return found
 }
@@ -26,22 +21,6 @@ func folded(name string) string { return strings.Join(words(name), "") }
 
 func hasWord(text string, wanted ...string) bool {
 	return slices.ContainsFunc(words(text), func(word string) bool { return slices.Contains(wanted, word) })
-}
-
-// pascal keeps the capitals that a name has, and is empty if it has no letters or digits.
-func pascal(name string) string {
-	var joined []byte
-	starts := true
-	for _, r := range name {
-		if r >= unicode.MaxASCII || (!unicode.IsLetter(r) && !unicode.IsDigit(r)) {
-			starts = true
-			continue
-		} else if starts {
-			r = unicode.ToUpper(r)
-		}
-		joined, starts = append(joined, byte(r)), false
-	}
-	return string(joined)
 }
 
 func endsWith(text string, suffixes ...string) bool {

@@ -131,11 +131,10 @@ func describeResource(r *model.Resource, dialect api.Dialect) Resource {
 }
 
 func idForm(r *model.Resource, dialect api.Dialect) string {
-	path := r.Get.Path
-	if at := strings.Index(path, "/projects/"); dialect == api.Google && at >= 0 {
-		return path[at+1:]
-	} else if dialect == api.Azure || len(r.Keys) == 0 {
-		return path
+	if id := dialect.IDAt(r.Get.Path); id != "" {
+		return id
+	} else if len(r.Keys) == 0 {
+		return r.Get.Path
 	}
 	var keys []string
 	for _, key := range r.Keys {
