@@ -113,7 +113,9 @@ func aDeadWorkersJobIsTakenUp(s *scene) {
 		s.exec("UPDATE service.jobs SET deadline = 1")
 		s.must(s.queues[1].Maintain(ctx))
 	}
-	works := func(attempt *jobs.Attempt) bool { return s.service.Call(attempt.Token, "GET", "/whoami", nil, nil) == nil }
+	works := func(attempt *jobs.Attempt) bool {
+		return s.service.Call(attempt.Token, "GET", "/whoami", nil, nil) == nil
+	}
 
 	first := s.claim(job, 0)
 	s.equal("other claims", []*jobs.Attempt{s.claim(job, 1), s.claim(behind, 1)}, []*jobs.Attempt{nil, nil})
