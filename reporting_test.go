@@ -102,7 +102,9 @@ func TestAReportNeverFailsAnUpdate(t *testing.T) {
 }
 
 func TestWhatIsReported(t *testing.T) {
-	t.Parallel()
+	if t.Parallel(); testing.Short() {
+		t.Skip("it waits for a report in the middle of a run")
+	}
 	arrived := make(chan struct{})
 	noteArrival := sync.OnceFunc(func() { close(arrived) })
 	s, told := reportedStack(t, func(w http.ResponseWriter, request *http.Request, service http.Handler) {

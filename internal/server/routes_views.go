@@ -20,12 +20,8 @@ func (c *call) pageSize() (int, error) {
 
 func (s *Server) addViews(context.Context) error {
 	s.views = view.New(s.store)
-	drop := func(_ context.Context, stackID string) error {
-		s.views.Drop(stackID)
-		return nil
-	}
-	s.hooks.forget = append(s.hooks.forget, drop)
-	s.hooks.pruned = append(s.hooks.pruned, func(ctx context.Context, stackID string, _ int) error { return drop(ctx, stackID) })
+	s.hooks.forget = append(s.hooks.forget, func(_ context.Context, stackID string) error { s.views.Drop(stackID); return nil })
+	s.hooks.pruned = append(s.hooks.pruned, func(_ context.Context, stackID string, _ int) error { s.views.Drop(stackID); return nil })
 
 	read, inProject := onStack(api.Read), parameter{"project", "only this project"}
 	handle(s, route{method: "GET", path: "/stacks", name: "stacks.list", summary: "List stacks with their status and drift.", needs: somewhere(api.Read), query: []parameter{inProject}}, s.viewStacks)

@@ -20,7 +20,9 @@ import (
 )
 
 func TestViewsAndRuns(t *testing.T) {
-	t.Parallel()
+	if t.Parallel(); testing.Short() {
+		t.Skip("it runs many updates")
+	}
 	runAll := func(t *testing.T, start func(t *testing.T, name string) (written, viewed *servertest.Service)) {
 		for name, scenario := range map[string]func(*farm){
 			"secrets": noViewHasASecret, "exposed": whatBecomesSecretIsHiddenInThePast, "status": statusFollowsTheStack, "diffs": diffsFollowTheHistory,
