@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/notices"
 	"github.com/corbel-iac/corbel/internal/service/watch"
@@ -72,7 +73,10 @@ func (s *Server) noticeFilter(c *call) (filter notices.Filter, err error) {
 	if types := c.text("types"); types != "" {
 		filter.Types = slices.Compact(slices.Sorted(strings.SplitSeq(types, ",")))
 	}
-	if err := api.CheckNoticeTypes(filter.Types); err != nil {
+	if filter.Project != "" {
+		err = project.ValidName(filter.Project)
+	}
+	if err := cmp.Or(err, api.CheckNoticeTypes(filter.Types)); err != nil {
 		return filter, api.Errorf(api.BadRequest, "%v", err)
 	}
 	latest, err := s.notices.Latest(c)

@@ -129,6 +129,7 @@ func noticesKeepToTheirProject(f *watchedFarm) {
 	} {
 		f.answers(reader, "GET /notices?"+query, nil, want)
 	}
+	f.answers(f.viewed.Admin, "GET /notices?project=*", nil, bad)
 	f.expect("the notices of two types", len(viewOf[api.Notices](f.farm, "/notices?after=0&types=update.failed,outputs.changed").Notices), "4")
 }
 
@@ -148,14 +149,14 @@ func webhooksKeepToTheirProject(f *watchedFarm) {
 	if metrics := send(f.T, f.viewed, "GET /metrics", nil, bearer(f.viewed.Admin)).body; !strings.Contains(metrics, `corbel_webhook_deliveries{status="delivered"} 1`) {
 		f.Errorf("the metrics lack the delivery:\n%s", metrics)
 	}
-	shown := fmt.Sprintf("%s", viewOf[json.RawMessage](f.farm, "/webhooks"))
+	shown := string(viewOf[json.RawMessage](f.farm, "/webhooks"))
 	const absent = `404 {"code":"not_found","message":"there is no webhook with that ID"}`
 	for _, line := range []string{"POST /webhooks/~/ping", "GET /webhooks/~/deliveries", "POST /webhooks/~/deliveries/1/redelivery", "DELETE /webhooks/~"} {
-		real := strings.Replace(line, "~", issued.ID, 1)
+		existing := strings.Replace(line, "~", issued.ID, 1)
 		f.answers(stranger, line, nil, absent)
-		f.answers(stranger, real, nil, absent)
-		f.answers(writer, real, nil, "403")
-		f.answers(admin, real, nil, "20")
+		f.answers(stranger, existing, nil, absent)
+		f.answers(writer, existing, nil, "403")
+		f.answers(admin, existing, nil, "20")
 	}
 	f.answers(admin, "GET /webhooks", nil, "200 []")
 	var actions []string
