@@ -45,6 +45,32 @@ type tour struct {
 	visited map[string]bool
 }
 
+func newTour(s site) tour {
+	r := tour{site: s, help: map[string]string{}, visited: map[string]bool{}}
+	if r.explore(""); r.help["stack tag set"] == "" {
+		r.t.Fatalf("the commands cannot be read from the help:\n%s", r.help[""])
+	}
+	return r
+}
+
+func (r tour) each(lines ...string) {
+	r.t.Helper()
+	for _, line := range lines {
+		r.visit(0, line)
+	}
+}
+
+var serviceCommand = regexp.MustCompile(`^(serve|worker|token|audit|job|webhook|stack (source|watch))\b`)
+
+// missedNone checks that the tour has run all of the service's commands, or all of the others.
+func (r tour) missedNone(ofService bool) {
+	for command := range r.help {
+		if serviceCommand.MatchString(command) == ofService && !r.visited[command] {
+			r.t.Errorf("`corbel %s` is not part of this test", command)
+		}
+	}
+}
+
 func (r tour) explore(command string) {
 	r.help[command] = r.run(append(strings.Fields(command), "--help")...).stdout
 	for _, match := range helpedCommand.FindAllStringSubmatch(r.help[command], -1) {
@@ -88,16 +114,8 @@ func (r tour) search(outcomes ...outcome) {
 
 func TestS24ACanary(t *testing.T) {
 	t.Parallel()
-	r := tour{site: newSite(t, canaryProgram), help: map[string]string{}, visited: map[string]bool{}}
-	if r.explore(""); r.help["stack tag set"] == "" {
-		t.Fatalf("the commands cannot be read from the help:\n%s", r.help[""])
-	}
-	each := func(lines ...string) {
-		t.Helper()
-		for _, line := range lines {
-			r.visit(0, line)
-		}
-	}
+	r := newTour(newSite(t, canaryProgram))
+	each := r.each
 
 	each("stack init dev", "", "help", "version", "completion bash", "whoami", "install", "plugin", "plugin ls", "state")
 	r.visit(0, "config set word", canary)
@@ -182,11 +200,7 @@ func TestS24ACanary(t *testing.T) {
 	each("stack init copy --copy-config-from dev", "stack unselect", "stack select dev", "config cp --dest copy",
 		"stack rm copy --yes", "stack change-secrets-provider keyfile", "stack rename prod", "destroy --yes", "stack rm prod --yes --preserve-config",
 		"login file://elsewhere", "logout", "plugin install terraform:corbel/fake 1.0.0", "plugin rm --all --yes", "new --dir fresh")
-	for command := range r.help {
-		if !r.visited[command] {
-			t.Errorf("`corbel %s` is not part of this test", command)
-		}
-	}
+	r.missedNone(false)
 }
 
 // No server listens at these, and most are malformed.

@@ -21,7 +21,10 @@ const (
 )
 
 // ownCommands are those that Pulumi lacks.
-var ownCommands = []string{"adopt", "drift", "link-pulumi", "migrate", "package docs", "package inspect", "recover", "rollback", "serve", "stack move", "state replace-provider", "test", "validate", "worker"}
+var ownCommands = []string{
+	"adopt", "audit", "drift", "job", "link-pulumi", "migrate", "package docs", "package inspect", "recover", "rollback", "serve",
+	"stack move", "stack source", "stack watch", "state replace-provider", "test", "token", "validate", "webhook", "worker",
+}
 
 func commandTree() *cobra.Command { return (&app{}).rootCommand() }
 
