@@ -43,7 +43,7 @@ func newCrew(t *testing.T) *crew {
 	t.Cleanup(func() { _ = os.RemoveAll(c.workDir) })
 	c.env = map[string]any{
 		"CORBEL_PLUGIN_PATH": faketf.Build(t), "FAKETF_DIR": c.world, "CORBEL_KEY_FILE": key, "CORBEL_LEASE_TERM": shortTerm,
-		"CORBEL_TERRAFORM_REGISTRY": "http://127.0.0.1:1", "CORBEL_PULUMI_DOWNLOADS": "http://127.0.0.1:1",
+		"CORBEL_TERRAFORM_REGISTRY": "http://127.0.0.1:1", "CORBEL_PULUMI_DOWNLOADS": "http://127.0.0.1:1", "PULUMI_IGNORE_AMBIENT_PLUGINS": "true",
 	}
 	c.entry = map[string]any{"repositories": []string{c.dir}, "env": c.env}
 	c.git("init", "--quiet")
@@ -110,7 +110,12 @@ func (c *crew) git(args ...string) string {
 // commit gives the commit of a program, in which GATE is a file that calls can wait for.
 func (c *crew) commit(program string) string {
 	c.t.Helper()
-	c.program(strings.ReplaceAll(program, "GATE", filepath.Join(c.world, "gate")))
+	return c.commitAs(siteHeader + strings.ReplaceAll(program, "GATE", filepath.Join(c.world, "gate")))
+}
+
+func (c *crew) commitAs(projectFile string) string {
+	c.t.Helper()
+	c.write(siteFile, projectFile)
 	c.git("add", ".")
 	c.git("commit", "--quiet", "--message", "a change")
 	return c.git("rev-parse", "HEAD")
@@ -160,6 +165,13 @@ func (c *crew) ends(queued api.Job, status string) api.Job {
 func (c *crew) deploy() api.Job {
 	c.t.Helper()
 	return c.ends(c.queue(api.JobUpdate), api.JobSucceeded)
+}
+
+func (c *crew) failsWith(text string) {
+	c.t.Helper()
+	if problem := c.ends(c.queue(api.JobUpdate), api.JobErrored).Problem; !strings.Contains(problem, text) {
+		c.t.Errorf("a job's problem lacks %q:\n%s", text, problem)
+	}
 }
 
 // begins waits until the provider has begun each call of a job.

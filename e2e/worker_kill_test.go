@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -43,6 +45,30 @@ func TestWorkersOnPostgresAreStopped(t *testing.T) {
 		c.equal("the attempt", c.ends(queued, api.JobSucceeded).Attempt, 1)
 		c.didInOrder("create slow", "create next")
 		c.tracks("slow", "next")
+	})
+	t.Run("the server stays down", func(t *testing.T) {
+		t.Parallel()
+		c, replica := newCrew(t), serviceOn(t, "--store", database)
+		replica.Admin = service.Admin
+		c.on(replica, database, "outage").commit(slowThenNext)
+		worker := c.startWorker("only")
+		queued := c.begins(c.queue(api.JobUpdate), "create slow")
+		replica.End(syscall.SIGKILL)
+		c.openGate()
+		var rescued []string
+		worker.until("the rescue of a result", func() bool {
+			rescued, _ = filepath.Glob(filepath.Join(c.workDir, "job-*/home/.corbel/rescued/*.json"))
+			return len(rescued) > 0
+		})
+		replica.Restart()
+		ended := c.awaitEnd(queued)
+		file := regexp.MustCompile("recover --from (" + regexp.QuoteMeta(c.workDir) + "/rescued/[^`]+)").FindStringSubmatch(ended.Problem)
+		if file == nil || (ended.Status != api.JobErrored && ended.Status != api.JobNeedsRecovery) {
+			t.Fatalf("the job should fail, and name the file with its results: %+v", ended)
+		}
+		c.onceFree("recover", "--from", file[1]).exits(0)
+		c.deploy()
+		c.didInOrder("create slow", "create next")
 	})
 }
 
@@ -215,7 +241,7 @@ func (c *crew) settleAndFinish(ended api.Job, things int) {
 		delete(ids, doubt.Name)
 	}
 	c.sameItems("the untracked objects", slices.Collect(maps.Keys(ids)))
-	if c.t.Log(args); ended.Status == api.JobNeedsRecovery {
+	if ended.Status == api.JobNeedsRecovery {
 		c.run(args...)
 		c.deploy()
 	} else {

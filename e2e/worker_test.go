@@ -56,7 +56,7 @@ func TestAWorkerAppliesWhatWasApprovedAndFollowsChanges(t *testing.T) {
 
 	app := *c
 	app.stackID = c.setSource("app", api.Source{Dir: "app"})
-	c.equal("the problem names the grant", strings.Contains(app.ends(app.queue(api.JobUpdate), api.JobErrored).Problem, "site=read"), true)
+	app.failsWith("site=read")
 	c.setSource("app", api.Source{Dir: "app", Reads: []string{"site"}, OnUpstream: api.JobUpdate})
 	app.deploy()
 	c.equal("b's input", c.objects()["b"].Input, "reviewed")
@@ -86,6 +86,9 @@ func TestAJobHasOnlyItsOwnEnvironment(t *testing.T) {
 	t.Parallel()
 	c := newCrew(t)
 	c.env["GIVEN"] = map[string]string{"from": "HANDED_ON"}
+	bin := t.TempDir()
+	c.must(os.WriteFile(filepath.Join(bin, "npm"), []byte("#!/bin/sh\necho \"npm has $GIVEN and ${CORBEL_TOKEN:-no token}\" >&2; exit 3"), 0o755))
+	c.env["PATH"] = bin + ":" + os.Getenv("PATH")
 	c.entry["gitEnv"] = map[string]string{"FOR_GIT": "alone"}
 	c.onLoneServer("HANDED_ON=to-the-job", "WORKERS_OWN=private", "CORBEL_SERVICE_STORE=file://"+t.TempDir())
 	look := func(round string) {
@@ -108,9 +111,10 @@ outputs: {seen: "${look.stdout}"}`)
 		}
 	}
 	c.commit(`resources: {bad: {type: "command:local:Command", properties: {create: "echo is $GIVEN >&2; exit 1"}}}`)
-	if problem := c.ends(c.queue(api.JobUpdate), api.JobErrored).Problem; !strings.Contains(problem, "is [secret]") {
-		t.Errorf("the problem should quote the command, and mask the variable:\n%s", problem)
-	}
+	c.failsWith("is [secret]")
+	c.write("package.json", "{}")
+	c.commitAs("{name: site, runtime: nodejs}")
+	c.failsWith("npm has [secret] and no token")
 }
 
 func TestAJobRunsAsItsOwnUser(t *testing.T) {
@@ -121,14 +125,13 @@ func TestAJobRunsAsItsOwnUser(t *testing.T) {
 	c := newCrew(t)
 	passphrase := filepath.Join(c.workDir, "passphrase")
 	c.must(os.WriteFile(passphrase, []byte("team\n"), 0o600))
-	clear(c.env)
+	delete(c.env, "CORBEL_PLUGIN_PATH")
+	delete(c.env, "CORBEL_KEY_FILE")
 	c.env["PULUMI_CONFIG_PASSPHRASE"], c.entry["user"] = map[string]string{"file": passphrase}, "nobody"
 	c.user = c.with("PULUMI_CONFIG_PASSPHRASE=team")
 	c.onLoneServer()
-	c.write(siteFile, `{name: site, runtime: yaml, outputs: {seen: "${look.stdout}"}, resources: {look: {type: "command:local:Command", properties: {create:
-  "id -un; for file in Pulumi.yaml `+passphrase+` /proc/`+strconv.Itoa(c.service.PID)+`/environ; do test -r $file && echo open || echo closed; done"}}}}`)
-	c.git("add", ".")
-	c.git("commit", "--quiet", "--message", "a look around")
+	c.commitAs(`{name: site, runtime: yaml, outputs: {seen: "${look.stdout}"}, resources: {look: {type: "command:local:Command", properties: {create:
+  "id -un; for file in Pulumi.yaml ` + passphrase + ` /proc/` + strconv.Itoa(c.service.PID) + `/environ; do test -r $file && echo open || echo closed; done"}}}}`)
 	c.deploy()
 	c.equal("what the job saw", strings.Join(strings.Fields(c.output("seen")), " "), "nobody open closed closed")
 	c.leftNoFolder()

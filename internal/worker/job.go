@@ -40,7 +40,8 @@ func (j *job) run(ctx context.Context, dir string, env []string) assignment.Resu
 	if err := j.checkProject(dir); err != nil {
 		return failure(ctx, err)
 	}
-	w, err := corbel.Open(corbel.Options{Dir: dir, Env: env, Wait: math.MaxInt64, NoSharing: true})
+	var log installLog
+	w, err := corbel.Open(corbel.Options{Dir: dir, Env: env, Events: log.handle, Wait: math.MaxInt64, NoSharing: true})
 	if err != nil {
 		return failure(ctx, err)
 	}
@@ -49,14 +50,15 @@ func (j *job) run(ctx context.Context, dir string, env []string) assignment.Resu
 		return failure(ctx, err)
 	}
 	var result assignment.Result
-	if _, err = w.Install(ctx, corbel.InstallOptions{}); err == nil {
+	if err = log.install(ctx, w); err == nil {
 		result, err = j.work(ctx)
 	}
 	if err == nil {
 		return result
 	}
 	result.Status, result.Problem = api.JobErrored, err.Error()
-	if failed, ok := errors.AsType[*corbel.RunError](err); ctx.Err() != nil || (ok && failed.Cancelled) {
+	// A run also counts as cancelled when it loses its store, which nobody asked for.
+	if ctx.Err() != nil || strings.Contains(result.Problem, journal.ErrCancelled.Error()) {
 		result.Status = api.JobCancelled
 	}
 	if result.Doubts = j.doubts(ctx); len(result.Doubts) > 0 {
@@ -200,7 +202,10 @@ func (j *job) doubts(ctx context.Context) (creates []api.Doubt) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLook)
 	defer cancel()
 	snapshot, err := j.stack.Snapshot(ctx, false)
-	if busy, _ := j.beingChanged(ctx); err != nil || busy {
+	if err != nil {
+		return nil
+	}
+	if busy, _ := j.beingChanged(ctx); busy {
 		return nil
 	}
 	for _, doubt := range snapshot.Doubts {
