@@ -10,7 +10,6 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/jobs"
-	"github.com/corbel-iac/corbel/internal/store/storeurl"
 	"github.com/corbel-iac/corbel/internal/worker"
 )
 
@@ -62,7 +61,7 @@ func checkWorkerFlags(store, configFile string, options jobs.WorkOptions) error 
 	switch {
 	case configFile == "":
 		return usagef("a worker needs --config, the file that says what each stack's jobs get")
-	case !strings.HasPrefix(storeurl.Scheme(store), "postgres"):
+	case !strings.HasPrefix(strings.ToLower(store), "postgres"):
 		return usagef("a worker needs the postgres:// URL of the service's database, in --store or %s", worker.StoreVariable).
 			withHint("A service on SQLite runs jobs itself, with `corbel serve --worker FILE`.")
 	case options.Slots < 1 || options.Slots > mostSlots:
