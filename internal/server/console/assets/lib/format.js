@@ -45,13 +45,17 @@ export function refreshTimes() {
   for (const time of document.querySelectorAll("time.ago")) time.textContent = relative(time.getAttribute("datetime") ?? "");
 }
 
+/** A stack has few types, and each key of a search asks for that of every resource. */
+const shortTypes = new Map([["pulumi:pulumi:Stack", "stack"]]);
+
 /**
  * A type as programs write it: aws:s3/bucket:Bucket is aws:s3:Bucket.
  * @param {string} token
  */
 export function shortType(token) {
-  if (token === "pulumi:pulumi:Stack") return "stack";
-  return token.replace(/^([^:]+):([^:/]+)\/[^:]+:/, "$1:$2:").replace(/^([^:]+):index:/, "$1:");
+  let short = shortTypes.get(token);
+  if (short === undefined) shortTypes.set(token, (short = token.replace(/^([^:]+):([^:/]+)\/[^:]+:/, "$1:$2:").replace(/^([^:]+):index:/, "$1:")));
+  return short;
 }
 
 /**

@@ -46,15 +46,19 @@ export async function graphTab(visit) {
   /** @type {api.Resource[]} */
   let found = [];
   const counted = h("span", { class: "muted small", role: "status" });
+  let typing = 0;
   const goTo = (/** @type {number} */ index) => {
+    clearTimeout(typing);
     fill(counted, `${number(index + 1)} of ${number(found.length)}`);
-    select(found[index].key);
+    if (found[index].key !== selected) select(found[index].key);
   };
   const field = filterField("Find a resource", "", (text) => {
     const matches = matcher(text);
     found = text.trim() ? resources.filter((resource) => matches(searchable(resource))).toSorted((a, b) => Number(b.name === text) - Number(a.name === text)) : [];
-    if (found.length > 0) goTo(0);
-    else fill(counted, text.trim() && "No match");
+    fill(counted, text.trim() && (found.length > 0 ? `1 of ${number(found.length)}` : "No match"));
+    // Each selection may need a layout of its own, so that waits for a pause.
+    clearTimeout(typing);
+    if (found.length > 0) typing = setTimeout(() => signal.aborted || goTo(0), 200);
   });
   field.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && found.length > 0) goTo((found.findIndex(({ key }) => key === selected) + 1) % found.length);

@@ -3,7 +3,7 @@ import { get, path, withQuery } from "../lib/client.js";
 import { h, region } from "../lib/dom.js";
 import { ago, capital, elapsed } from "../lib/format.js";
 import { to } from "../lib/routes.js";
-import { hasEnded, status, tally } from "../parts/status.js";
+import { driftTally, hasEnded, status, tally } from "../parts/status.js";
 import { card, code, empty, pager, pageSize, table, twoLines } from "../parts/widgets.js";
 
 /** @param {api.Run} run */
@@ -32,7 +32,7 @@ export async function historyTab(visit) {
       others.length > 0 && card("Recent previews and checks", null, table("Recent previews and checks", others, [
         ["Run", (run) => twoLines(h("a", { class: "name", href: to.run(id, run.id) }, runTitle(run)), run.actor && `by ${run.actor}`), "lead wide"],
         ["Result", (run) => status(run.outcome)],
-        ["Found", (run) => run.outcome === "succeeded" && tally(run.planned, "planned", "symbols")],
+        ["Found", (run) => run.outcome === "succeeded" && (run.kind === "drift" ? driftTally(run.planned) : tally(run.planned, "planned", "symbols"))],
         ["Began", (run) => ago(run.started)],
         ["Took", (run) => elapsed(run.started, run.ended), "figure"],
       ])),

@@ -44,7 +44,7 @@ function summary(job, visit) {
   const failed = job.status === "failed" || job.status === "needs-recovery";
   return [
     heading([jobTitle(job), span("project", " of "), link(to.stack(job.stackId), `${job.project} / ${job.stack}`)],
-      [h("span", { role: "status" }, status(job.status)), span("", jobCause(job), " ", ago(job.queued)), job.message && span("", job.message)],
+      [h("span", { role: "status" }, status(job.status)), span("", jobCause(job), " ", ago(job.queued), job.message && ` · ${job.message}`)],
       isActive(job) && cancelButton(job, visit)),
     job.problem && notice(failed ? "bad" : "info", failed ? "cross" : "info", pre(job.problem)),
     job.appliedBy && notice("good", "check", "This plan was approved.", linkButton(to.job(job.appliedBy), "See it applied")),

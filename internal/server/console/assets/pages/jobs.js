@@ -4,7 +4,7 @@ import { h, region, span } from "../lib/dom.js";
 import { ago, capital, elapsed } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
 import { to } from "../lib/routes.js";
-import { status, tally } from "../parts/status.js";
+import { driftTally, status, tally } from "../parts/status.js";
 import { card, code, empty, heading, linkButton, muted, pager, pageSize, table, twoLines } from "../parts/widgets.js";
 
 /** @import { Page, Visit } from "../lib/routes.js" */
@@ -18,7 +18,10 @@ export function jobCause({ trigger, actor = "somebody" }) {
 }
 
 /** @type {(job: api.Job, length?: "words" | "symbols") => HTMLElement | undefined} */
-export const jobChanges = (job, length) => job.changes && tally(job.changes, job.kind === "preview" || job.kind === "drift" ? "planned" : "done", length);
+export function jobChanges({ kind, changes }, length) {
+  if (!changes) return undefined;
+  return kind === "drift" ? driftTally(changes) : tally(changes, kind === "preview" ? "planned" : "done", length);
+}
 
 /** @param {api.Job} job */
 const jobCell = (job) => twoLines(

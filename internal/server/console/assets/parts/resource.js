@@ -57,7 +57,7 @@ export class Relations {
  * @param {{stack: string, relations: Relations, signal: AbortSignal, select: (key: number) => void, elsewhere: (resource: api.Resource) => HTMLElement | false}} options
  */
 export function resourcePane({ stack, relations, signal, select, elsewhere }) {
-  const element = h("aside", { class: "card pane", "aria-label": "Selected resource", tabindex: -1 });
+  const element = h("aside", { class: "card pane", "aria-label": "Selected resource", tabindex: 0 });
   let timer = 0;
 
   const related = (/** @type {string} */ title, /** @type {api.Resource[]} */ resources) => resources.length > 0 && [

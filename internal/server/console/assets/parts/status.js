@@ -117,3 +117,12 @@ export function tally(counts, tense, length = "words") {
   });
   return parts.length > 0 ? span("tally", parts) : muted("No changes");
 }
+
+/**
+ * A drift check counts by operation too, though nothing is to be done.
+ * @param {api.Counts | undefined} counts
+ */
+export function driftTally(counts) {
+  const drifted = changesOf(counts).reduce((sum, [op, n]) => sum + (op === "update" || op === "delete" ? n : 0), 0);
+  return drifted > 0 ? badge("warn", "drift", `${number(drifted)} drifted`) : muted("None found");
+}

@@ -9,6 +9,7 @@ import { muted } from "./widgets.js";
 /**
  * @typedef {object} Branch
  * @property {api.Resource} resource
+ * @property {string} words what the filter looks at
  * @property {Branch | undefined} parent
  * @property {Branch[]} children
  * @property {boolean} open
@@ -38,7 +39,8 @@ export class Tree {
     this.selected = selected;
     for (const resource of resources) {
       const parent = resource.parent ? this.#branches.get(resource.parent) : undefined;
-      const branch = { resource, parent, children: [], open: true, kept: true };
+      const words = `${searchable(resource)} ${resource.marks?.join(" ") ?? ""}`.toLowerCase();
+      const branch = { resource, words, parent, children: [], open: true, kept: true };
       (parent?.children ?? this.#roots).push(branch);
       this.#branches.set(resource.key, branch);
     }
@@ -53,20 +55,20 @@ export class Tree {
   /**
    * Keeps the resources that match, and their ancestors.
    * @param {string} search
-   * @returns {api.Resource[]} those that match
+   * @returns {api.Resource[]} those that match, from the top down
    */
   filter(search) {
     const matches = matcher(search);
-    const found = [];
+    const found = new Set();
     for (const branch of this.#branches.values()) {
-      branch.kept = !search || matches(`${searchable(branch.resource)} ${branch.resource.marks?.join(" ") ?? ""}`);
+      branch.kept = !search || matches(branch.words);
       if (!branch.kept) continue;
-      found.push(branch.resource);
+      found.add(branch);
       for (let above = branch.parent; above && !(above.kept && above.open); above = above.parent) above.kept = above.open = true;
     }
     this.element.scrollTop = 0;
     this.#flatten();
-    return found;
+    return this.#list.items.filter(({ branch }) => found.has(branch)).map(({ branch }) => branch.resource);
   }
 
   /**
@@ -102,7 +104,8 @@ export class Tree {
     queue(this.#roots.filter((root) => root.kept), 1);
     for (let row = waiting.pop(); row; row = waiting.pop()) {
       const kept = row.branch.children.filter((child) => child.kept);
-      rows.push({ ...row, children: kept.length });
+      row.children = kept.length;
+      rows.push(row);
       if (row.branch.open) queue(kept, row.level + 1);
     }
     this.#list.show(rows);
