@@ -89,9 +89,9 @@ func (c *crew) setSource(project string, source api.Source) (stackID string) {
 	return stackID
 }
 
-func (c *crew) startWorker(name string, env ...string) *job {
+func (c *crew) startWorker(name string) *job {
 	c.t.Helper()
-	machine := newUser(c.t, "CORBEL_SERVICE_STORE="+c.database, "CORBEL_LEASE_TERM="+shortTerm).with(env...)
+	machine := newUser(c.t, "CORBEL_SERVICE_STORE="+c.database, "CORBEL_LEASE_TERM="+shortTerm)
 	config := c.configFile(map[string]any{"service": c.service.URL})
 	return c.startCommand(machine.command("worker", "--config", config, "--pool", c.pool, "--name", name)).prints("takes the jobs")
 }
@@ -162,9 +162,9 @@ func (c *crew) ends(queued api.Job, status string) api.Job {
 	return ended
 }
 
-func (c *crew) deploy() api.Job {
+func (c *crew) deploy() {
 	c.t.Helper()
-	return c.ends(c.queue(api.JobUpdate), api.JobSucceeded)
+	c.ends(c.queue(api.JobUpdate), api.JobSucceeded)
 }
 
 func (c *crew) failsWith(text string) {
