@@ -253,7 +253,7 @@ func (c console) runningUpdateIsLive() {
 func (c console) interruptedUpdateNamesItsDoubt() {
 	c.change("outputs:", "  stuck: {type: fake:Thing, properties: {name: stuck, waitFor: never}}\noutputs:")
 	c.start("up", "--yes", "--skip-preview").reaches("create stuck").kill()
-	c.run("cancel", "--force")
+	c.run("cancel", "--force", "--yes")
 	c.open(c.stack("site", ""), "Interrupted", "7 resources", "1 operation in doubt", "corbel recover --stack dev --adopt stuck=ID")
 	c.equal("a claim that nothing changed", c.eval("document.body.innerText.includes('No changes')"), "false")
 }
