@@ -6,24 +6,22 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/fleet"
+	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/store"
 )
 
 // find is the member that a stack reference leads to from a project in a store, or nil. Of a
 // member that could not be opened little may be known, and it stands for whatever fits that.
 func (f *fleetRun) find(storeURL, from, reference string) (found *fleetMember) {
-	parts := strings.Split(reference, "/")
-	if len(parts) == 3 {
-		from = parts[1]
-	} else if len(parts) > 3 || (len(parts) == 2 && parts[0] != organization) {
+	in, name, err := project.ParseStackName(reference, func() (string, error) { return from, nil })
+	if err != nil {
 		return nil
 	}
 	for _, m := range f.members {
-		fits := m.Project == from && (m.Stack == "" || m.Stack == parts[len(parts)-1]) && (m.storeURL == "" || m.storeURL == storeURL)
+		fits := m.Project == in && (m.Stack == "" || m.Stack == name) && (m.storeURL == "" || m.storeURL == storeURL)
 		if fits && !m.leftOut && (found == nil || m.stack != nil) {
 			found = m
 		}

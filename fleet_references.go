@@ -37,7 +37,8 @@ func tiesOf(ctx context.Context, stacks []*Stack) []ties {
 				defer func() { <-slots }()
 				// Only a reference whose name is a secret needs the stack's key.
 				if all[i] = s.ties(ctx, false); slices.Contains(all[i].references, "") {
-					all[i] = s.ties(ctx, true)
+					unlocked := s.ties(ctx, true) // if that fails, the open names still count
+					all[i] = ties{slices.Concat(all[i].references, unlocked.references), unlocked.err}
 				}
 			})
 		}

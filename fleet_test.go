@@ -96,3 +96,28 @@ func TestAFleetRefusesWhatFitsOneStack(t *testing.T) {
 		}
 	}
 }
+
+// The outsider's other reference has a secret name, which takes a key that the destroyer lacks.
+func TestAFleetHeedsTheOpenReferencesOfALockedOutsider(t *testing.T) {
+	t.Parallel()
+	root, home := t.TempDir(), t.TempDir()
+	for _, project := range []struct{ name, text, passphrase string }{
+		{"base", "resources: {pet: {type: random:RandomPet}}", ""},
+		{"outsider", `resources:
+  open: {type: "pulumi:pulumi:StackReference", properties: {name: organization/base/dev}}
+  hidden: {type: "pulumi:pulumi:StackReference", properties: {name: {fn::secret: organization/outsider/dev}}}`, "theirs"},
+	} {
+		where := corbel.Options{Dir: filepath.Join(root, project.name), Home: home}
+		if project.passphrase != "" {
+			where.Env = []string{"PULUMI_CONFIG_PASSPHRASE=" + project.passphrase}
+		}
+		succeeds(t, os.Mkdir(where.Dir, 0o755))
+		succeeds(t, os.WriteFile(filepath.Join(where.Dir, "Pulumi.yaml"), []byte("name: "+project.name+"\nruntime: yaml\n"+project.text+"\n"), 0o644))
+		_, err := corbel.UpAll(t.Context(), where, corbel.FleetOptions{})
+		succeeds(t, err)
+	}
+	results, err := corbel.DestroyAll(t.Context(), corbel.Options{Dir: filepath.Join(root, "base"), Home: home}, corbel.FleetOptions{})
+	if len(results) != 1 || results[0].Outcome != corbel.Blocked || !strings.HasPrefix(results[0].Reason, "outsider/dev references it") {
+		t.Errorf("the destroy gave %+v, %v", results, err)
+	}
+}
