@@ -91,6 +91,11 @@ func TestAStackIsRenamedOnlyIntoAProjectThatTheTokenWrites(t *testing.T) {
 			t.Errorf("renaming it into %s gave %+v, want %d", c.project, got, c.want)
 		}
 	}
+	for project, want := range map[string]string{"shop": "renamed to net/dev", "net": "renamed from shop/dev"} {
+		if got := send(t, service, "GET /api/v1/audit?project="+project, nil, bearer(service.Admin)); !strings.Contains(got.body, want) {
+			t.Errorf("the audit log of %s lacks %q: %s", project, want, got.body)
+		}
+	}
 }
 
 func framesOf(t *testing.T, batch store.Batch) []byte {

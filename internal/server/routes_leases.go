@@ -68,14 +68,6 @@ func (s *Server) changed(stackID string) {
 	}
 }
 
-func (s *Server) erasing(c *call) {
-	for _, hook := range s.hooks.erasing {
-		if err := hook(c, c.stack.ID); err != nil {
-			s.log.Error("reading a history before it goes", "error", err)
-		}
-	}
-}
-
 func (s *Server) lend(c *call, wanted api.NewLease) (none api.None, err error) {
 	holder := wanted.Holder
 	c.detail = fmt.Sprintf("%s by %s@%s", holder.Command, holder.User, holder.Host)
@@ -132,19 +124,17 @@ func (s *Server) commit(c *call, _ frames) (none api.None, err error) {
 	}
 	c.detail = describeCommit(c.stack, batch)
 	c.audited = c.detail != ""
-	return none, s.afterPrune(c, batch.Prune)
-}
-
-func (s *Server) afterPrune(c *call, prune *store.Prune) error {
-	if prune == nil {
-		return nil
+	if next := batch.Stack; next != nil && next.Project != c.stack.Project { // each project's admins read only its own entries
+		arrival := *c
+		arrival.project, arrival.stack, arrival.detail = next.Project, *next, "renamed from "+c.stack.Project+"/"+c.stack.Name
+		s.audit(&arrival, false)
 	}
-	for _, hook := range s.hooks.pruned {
-		if err := hook(c, c.stack.ID, prune.FirstUpdate); err != nil { // the commit is sent again, and this with it
-			return api.Errorf(api.Unavailable, "the history is pruned, but the service still has copies: %v", err)
+	if prune := batch.Prune; prune != nil {
+		if err := s.pruned(c, c.stack.ID, prune.Through, prune.FirstUpdate); err != nil { // the commit is sent again, and this with it
+			return none, api.Errorf(api.Unavailable, "the history is pruned, but the service still has copies: %v", err)
 		}
 	}
-	return nil
+	return none, nil
 }
 
 // describeCommit is empty for the steps of an update, which the journal itself records.
@@ -176,7 +166,7 @@ func (s *Server) removeStack(c *call, none api.None) (api.None, error) {
 	if err != nil {
 		return none, err
 	}
-	if err := s.forget(c, c.stack.ID); err != nil { // nothing can reach what is left, and a new stack with its ID clears that first
+	if err := s.forget(c, c.stack.ID); err != nil { // the next sweep tries again
 		s.log.Error("forgetting a removed stack", "stack", c.stack.ID, "error", err)
 	}
 	return none, nil

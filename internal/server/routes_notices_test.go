@@ -10,9 +10,12 @@ import (
 	"time"
 
 	"github.com/corbel-iac/corbel"
+	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/server"
 	"github.com/corbel-iac/corbel/internal/server/servertest"
 	"github.com/corbel-iac/corbel/internal/service/api"
+	"github.com/corbel-iac/corbel/internal/service/database"
+	"github.com/corbel-iac/corbel/internal/store"
 	"github.com/corbel-iac/corbel/internal/testenv"
 	"github.com/corbel-iac/corbel/provider"
 	"github.com/corbel-iac/corbel/sdk"
@@ -38,6 +41,9 @@ func TestNotices(t *testing.T) {
 			noticesKeepToTheirProject(f)
 			webhooksKeepToTheirProject(f)
 			whatHappenedWhileDownIsTold(f)
+			aRunThatComesBackIsToldAgain(f)
+			aRevokedWatcherGetsNothing(f)
+			copiesFollowTheStore(f)
 		})
 	}
 }
@@ -171,28 +177,48 @@ func webhooksKeepToTheirProject(f *watchedFarm) {
 	}
 }
 
-func whatHappenedWhileDownIsTold(f *watchedFarm) {
-	waited := make(chan error)
-	go func() { waited <- f.viewed.Call(f.viewed.Admin, "GET", "/notices?wait=30", nil, nil) }()
-	for !strings.Contains(send(f.T, f.viewed, "GET /metrics", nil, bearer(f.viewed.Admin)).body, "in_flight 2") {
-		time.Sleep(5 * time.Millisecond)
+func (f *watchedFarm) eventually(what string, holds func() bool) {
+	f.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			f.Fatalf("waited in vain until %s", what)
+		}
 	}
+}
+
+func (f *watchedFarm) awaitWatcher() {
+	f.Helper()
+	f.eventually("a watcher waits", func() bool {
+		return strings.Contains(send(f.T, f.viewed, "GET /metrics", nil, bearer(f.viewed.Admin)).body, "in_flight 2")
+	})
 	time.Sleep(20 * time.Millisecond)
+}
+
+// whileDown has work use the service's store directly.
+func (f *watchedFarm) whileDown(work func()) {
 	f.viewed.Stop() // it fails the test if a request outlasts its grace
 	f.written.Stop()
-	f.must(<-waited)
-
 	direct, err := corbel.Open(corbel.Options{
 		Home: f.home, Backend: f.written.Store, Project: &corbel.Project{Name: "shop"}, Providers: []provider.Package{f.provider()}, Program: barns{}.program,
 	})
 	f.must(err)
 	f.stack, err = direct.EnsureStack(f.Context(), "dev")
 	f.must(err)
-	for range 3 {
-		f.must(f.up(exporting("red", "south", sdk.Known("hush-1").Secret())))
-	}
+	work()
 	f.must(direct.Close())
 	f.start(f.written.Store)
+}
+
+func whatHappenedWhileDownIsTold(f *watchedFarm) {
+	waited := make(chan error)
+	go func() { waited <- f.viewed.Call(f.viewed.Admin, "GET", "/notices?wait=30", nil, nil) }()
+	f.awaitWatcher()
+	f.whileDown(func() {
+		f.must(<-waited)
+		for range 3 {
+			f.must(f.up(exporting("red", "south", sdk.Known("hush-1").Secret())))
+		}
+	})
 	f.told("update.started 6", "update.succeeded 6", `outputs.changed [door] {"door":"south","key":"[secret]"}`,
 		"update.started 7", "update.succeeded 7", "update.started 8", "update.succeeded 8")
 
@@ -202,4 +228,56 @@ func whatHappenedWhileDownIsTold(f *watchedFarm) {
 	if all := string(viewOf[json.RawMessage](f.farm, "/notices?after=0")); strings.Contains(all, "north") || strings.Count(all, api.UpdateStarted) != 9 {
 		f.Errorf("after a prune the notices have old values, or some are gone: %s", all)
 	}
+}
+
+func aRunThatComesBackIsToldAgain(f *watchedFarm) {
+	const lease = "/store/stacks/sleepy/leases/7"
+	f.answers(f.viewed.Admin, "POST /store/stacks", store.Stack{ID: "sleepy", Project: "shop", Name: "sleepy"}, "204")
+	f.answers(f.viewed.Admin, "PUT "+lease, api.NewLease{TermMicros: 1}, "204")
+	commit := func(number int, result string) {
+		description, _ := json.Marshal(journal.Update{Version: 1, Number: 1, Kind: "update", Result: result})
+		f.answers(f.viewed.Admin, fmt.Sprint("PUT ", lease, "/commits/", number), framesOf(f.T, store.Batch{Update: description, UpdateNumber: 1}), "204")
+	}
+	commit(1, journal.InProgress)
+	f.told("update.started 1", "update.failed 1")
+	commit(2, journal.Succeeded)
+	f.told("update.succeeded 1")
+}
+
+func aRevokedWatcherGetsNothing(f *watchedFarm) {
+	token, waited := f.viewed.Token("shop=read"), make(chan error)
+	var own api.Token
+	f.must(f.viewed.Call(token, "GET", "/whoami", nil, &own))
+	go func() {
+		waited <- f.viewed.Call(token, "GET", fmt.Sprint("/notices?wait=30&after=", f.after), nil, nil)
+	}()
+	f.awaitWatcher()
+	f.must(f.written.Call(f.written.Admin, "DELETE", "/tokens/"+own.ID, nil, nil))
+	f.must(f.up(exporting("red", "east", "open")))
+	if err := <-waited; err == nil || !strings.Contains(err.Error(), "revoked") {
+		f.Errorf("the watcher got %v", err)
+	}
+	f.told("update.started 10", "update.succeeded 10", `outputs.changed [door key] {"door":"east","key":"open"}`)
+}
+
+// A direct writer leaves the service as a replica does that dies just after a prune or a removal.
+func copiesFollowTheStore(f *watchedFarm) {
+	f.must(f.up(exporting("red", "west", "open")))
+	f.told("update.started 11", "update.succeeded 11", `outputs.changed [door] {"door":"west","key":"open"}`)
+	db := f.database()
+	left := func(want string) {
+		f.Helper()
+		f.eventually("the service has "+want, func() bool {
+			all := string(viewOf[json.RawMessage](f.farm, "/notices?after=0"))
+			runs, err := database.All(f.Context(), db, database.Column[int], "SELECT number FROM service.runs ORDER BY serial")
+			f.must(err)
+			return fmt.Sprintf("%d east, %d west, runs %v", strings.Count(all, "east"), strings.Count(all, "west"), runs) == want
+		})
+	}
+	left("1 east, 1 west, runs [10 11]")
+	f.whileDown(f.prune)
+	left("0 east, 1 west, runs []")
+	f.plan(exporting("red", "west", "open"))
+	f.whileDown(func() { f.must(f.stack.Remove(f.Context(), corbel.RemoveOptions{Force: true})) })
+	left("0 east, 0 west, runs []")
 }

@@ -113,14 +113,6 @@ func (s *Server) createStack(c *call, stack store.Stack) (none api.None, err err
 	return none, s.store.Create(c, stack)
 }
 
-func (s *Server) forget(ctx context.Context, id string) (err error) {
-	s.recent.drop()
-	for _, hook := range s.hooks.forget {
-		err = errors.Join(err, hook(ctx, id))
-	}
-	return err
-}
-
 // stream sends a journal as it is read. A failure after the first bytes becomes its last frame.
 func (s *Server) stream(c *call, read func(context.Context, string, func(store.Seq, []byte, bool) error) error) error {
 	c.writer.Header().Set("Content-Type", api.FramesType)

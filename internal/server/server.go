@@ -79,6 +79,7 @@ type hooks struct {
 var parts = []func(*Server, context.Context) error{
 	(*Server).addAccess,
 	(*Server).addStore,
+	(*Server).addCopies,
 	(*Server).addNoticeLog,
 	(*Server).addRuns,
 	(*Server).addViews,
