@@ -36,7 +36,7 @@ func signature(secret, message, timestamp string, body []byte) string {
 }
 
 // transportFor uses no proxy, which would hide the address, and keeps no connection, which another webhook could get.
-func transportFor(internal bool) *http.Transport {
+func (r *Registry) transportFor(internal bool) *http.Transport {
 	dialer := &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
 		dialled, err := netip.ParseAddrPort(address)
 		if err != nil {
@@ -44,7 +44,7 @@ func transportFor(internal bool) *http.Transport {
 		}
 		return checkAddress(dialled.Addr(), internal)
 	}}
-	return &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 64 << 10}
+	return &http.Transport{DialContext: dialer.DialContext, TLSClientConfig: r.trust, DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 64 << 10}
 }
 
 // outcome is that of one attempt, which succeeded if it has no problem.
@@ -71,7 +71,7 @@ func (r *Registry) post(ctx context.Context, to hook, message string, body []byt
 	request.Header.Set("Webhook-Id", message)
 	request.Header.Set("Webhook-Timestamp", timestamp)
 	request.Header.Set("Webhook-Signature", signature(to.secret, message, timestamp, body))
-	transport := transportFor(to.Internal)
+	transport := r.transportFor(to.Internal)
 	defer transport.CloseIdleConnections() // also a dial that the timeout has left behind
 	response, err := transport.RoundTrip(request)
 	if err != nil && ctx.Err() != nil {

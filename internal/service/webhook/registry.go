@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"slices"
 	"strings"
 	"time"
@@ -42,6 +43,8 @@ type Registry struct {
 	pauses  []time.Duration
 	// kept is how many finished deliveries a webhook keeps, and backlog how many pending ones.
 	kept, backlog int
+	// trust is nil for the system's authorities.
+	trust *tls.Config
 }
 
 // Open prepares the registry's tables.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"math"
 	"net/http"
 	"net/http/httptest"
@@ -203,6 +204,22 @@ func twoReplicasSendEachOnce(o *office) {
 		o.Errorf("a project's webhook that dials loopback gives %+v", got)
 	}
 	o.reaches(all, "23 of 23: delivered 1 204")
+}
+
+func TestAnHTTPSTargetNeedsATrustedCertificate(t *testing.T) {
+	t.Parallel()
+	listener := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	listener.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug)
+	listener.StartTLS()
+	defer listener.Close()
+	r, to := &Registry{timeout: time.Minute}, hook{Webhook: api.Webhook{Internal: true}, url: listener.URL}
+	if got := r.post(t.Context(), to, "msg_1", nil); got.problem != "the host's certificate cannot be verified" {
+		t.Errorf("an unknown authority gives %+v", got)
+	}
+	r.trust = listener.Client().Transport.(*http.Transport).TLSClientConfig
+	if got := r.post(t.Context(), to, "msg_1", nil); got != (outcome{answer: http.StatusOK}) {
+		t.Errorf("a known authority gives %+v", got)
+	}
 }
 
 func limitsHold(o *office) {
