@@ -89,7 +89,7 @@ func (c console) signIn(token string) {
 	c.t.Helper()
 	c.until("document.activeElement.id === 'token'")
 	_, err := chromedp.Call(c.tab, input.InsertText, input.InsertTextParams{Text: token})
-	c.browser.must(err)
+	c.must(err)
 	c.press(kb.Enter)
 	c.until("document.querySelector('.top') && document.querySelector('main h1')")
 }
@@ -155,7 +155,7 @@ func (c console) themeFollowsAndIsKept() {
 	const isDark = "(Number(getComputedStyle(document.documentElement).backgroundColor.match(/\\d+/)) < 100)"
 	for _, scheme := range []string{"dark", "light"} {
 		_, err := chromedp.Call(c.tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
-		c.browser.must(err)
+		c.must(err)
 		c.until("%s === %t", isDark, scheme == "dark")
 	}
 	c.activate("Dark theme")
@@ -192,7 +192,7 @@ func (c console) anotherPortCannotUseTheCookie() {
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html><title>Another</title>") }))
 	defer other.Close()
 	approval, err := json.Marshal(api.Approval{Plan: c.plan.Plan, Commit: c.plan.Commit})
-	c.browser.must(err)
+	c.must(err)
 	c.do(chromedp.Navigate(other.URL))
 	approve := "/jobs/" + c.plan.ID + "/approval"
 	for _, attempt := range [][2]string{
