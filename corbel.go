@@ -32,6 +32,8 @@ type RunError struct {
 	Cancelled bool
 	// cause is the error of the caller's context, if that has ended.
 	cause error
+	// stopped is why the run was cancelled, such as by `corbel cancel` or by the loss of its store.
+	stopped error
 }
 
 // Problems lists what went wrong, with known secrets masked.
@@ -39,7 +41,9 @@ func (e *RunError) Problems() []Diagnostic { return slices.Clone(e.problems) }
 
 // Is makes a cancelled run a context.Canceled, or a context.DeadlineExceeded if its time ran out.
 func (e *RunError) Is(target error) bool {
-	if e.cause != nil {
+	if errors.Is(e.stopped, target) {
+		return true
+	} else if e.cause != nil {
 		return errors.Is(e.cause, target)
 	}
 	return e.Cancelled && target == context.Canceled

@@ -30,7 +30,8 @@ func (p *planned) write(name, content string) {
 func (p *planned) up(options corbel.RunOptions, stopAt int) error {
 	ctx, stop := context.WithCancel(p.t.Context())
 	defer stop()
-	w, err := corbel.Open(corbel.Options{Dir: p.dir, Home: filepath.Join(p.dir, ".home"), Env: []string{"PATH=" + os.Getenv("PATH")}, Events: func(e corbel.Event) {
+	env := []string{"PATH=" + os.Getenv("PATH"), "PULUMI_IGNORE_AMBIENT_PLUGINS=true"}
+	w, err := corbel.Open(corbel.Options{Dir: p.dir, Home: filepath.Join(p.dir, ".home"), Env: env, Events: func(e corbel.Event) {
 		if started, ok := e.(corbel.StepStarted); ok {
 			p.calls = append(p.calls, fmt.Sprint(started.Step.Op, " ", started.Step.URN.Name()))
 			if stopAt--; stopAt == 0 {

@@ -302,7 +302,7 @@ func (s *Stack) apply(ctx context.Context, running *engine.Engine, writer *journ
 func verdict(outcome engine.Outcome, options RunOptions, last bool) error {
 	summary := outcome.Summary
 	if summary.Outcome != event.Succeeded {
-		return &RunError{problems: outcome.Problems, Cancelled: summary.Outcome == event.Cancelled}
+		return &RunError{problems: outcome.Problems, Cancelled: summary.Outcome == event.Cancelled, stopped: outcome.Stopped}
 	}
 	if last && len(outcome.Doubts) > 0 {
 		if len(outcome.Doubts) == 1 {

@@ -25,7 +25,7 @@ func TestWorkersOnPostgresAreStopped(t *testing.T) {
 	t.Parallel()
 	database := testenv.StartPostgres(t, "fsync=off").URL()
 	service := serviceOn(t, "--store", database)
-	for name, test := range map[string]func(*crew){"finishes": testAKilledJobFinishes, "doubts": testAKilledJobNeedsRecovery, "signals": testTheStagesOfAStop} {
+	for name, test := range map[string]func(*crew){"finishes": testAKilledJobFinishes, "doubts": testAKilledJobNeedsRecovery, "signals": testTheStagesOfAStop, "child": testAJobAloneIsStopped} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(newCrew(t).on(service, database, name))
@@ -149,6 +149,24 @@ func killedJobNeedsRecovery(c *crew, kill func()) {
 	c.holds("slow", "next", "done", "lost")
 	c.tracks("slow", "next", "done", "lost")
 	c.leftNoFolder()
+}
+
+func testAJobAloneIsStopped(c *crew) {
+	c.commit(slowThenNext)
+	c.startWorker("only")
+	queued := c.begins(c.queue(api.JobUpdate), "create slow")
+	c.run("cancel", "--yes")
+	c.eventually("the request to stop", func() bool { return strings.Contains(c.run("job", "show", queued.ID).stdout, "asked this run to stop") })
+	c.openGate()
+	c.ends(queued, api.JobCancelled)
+	c.tracks("slow")
+
+	// A built-in provider's commands are children of the job's process.
+	c.commit(slowThenNext + `
+  fatal: {type: "command:local:Command", properties: {create: "kill -9 $PPID # ${next.id}"}}`)
+	ended := c.ends(c.queue(api.JobUpdate), api.JobNeedsRecovery)
+	c.equal("the attempt, and its doubts", fmt.Sprintf("%d %d %s", ended.Attempt, len(ended.Doubts), ended.Doubts[0].Name), "2 1 fatal")
+	c.didInOrder("create slow", "create next")
 }
 
 func testTheStagesOfAStop(c *crew) {

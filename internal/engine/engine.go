@@ -139,6 +139,8 @@ type Outcome struct {
 	Summary *event.Summary
 	// Problems are the errors that were reported.
 	Problems diag.List
+	// Stopped is why the pass was cancelled, if it was.
+	Stopped error
 	// Doubts lists the operations whose outcome is still unknown.
 	Doubts []*state.Operation
 	// Writes says whether the pass changed, or would change, anything in the state.

@@ -253,7 +253,7 @@ func (r *run) conclude(began time.Time) Outcome {
 		if !errors.Is(cause, context.Canceled) {
 			r.Report(diag.Diagnostic{Message: cause.Error()})
 		}
-		outcome.Summary.Outcome = event.Cancelled
+		outcome.Summary.Outcome, outcome.Stopped = event.Cancelled, cause
 	case len(r.problems) > 0:
 		outcome.Summary.Outcome = event.Failed
 	}

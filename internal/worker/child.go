@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +24,7 @@ const (
 	ChildCommand = "run-job"
 	// Protocol is that command's argument, and the version of what it reads and writes.
 	Protocol = "1"
-	// abortGrace is how long a child that abandons its calls has to say what is in doubt.
+	// abortGrace is how long a child that abandons its calls has to give its result.
 	abortGrace = 10 * time.Second
 )
 
@@ -105,8 +104,7 @@ func (c child) run(ctx context.Context, given order) (none assignment.Result, er
 	if ended := process.Wait(); result == nil && err == nil {
 		// What follows a crash's first line is of no use to those who read a job's problem.
 		reason, _, _ := strings.Cut(stderr.String(), "\n")
-		return assignment.Result{Status: api.JobErrored, Problem: fmt.Sprintf(
-			"the job's process ended with no result: %s\n`corbel recover` lists anything that is in doubt.", cmp.Or(reason, fmt.Sprint(ended)))}, nil
+		return assignment.Result{Status: api.JobErrored, Died: true, Problem: "the job's process ended with no result: " + cmp.Or(reason, fmt.Sprint(ended))}, nil
 	} else if err != nil {
 		return none, err
 	}
@@ -134,7 +132,6 @@ func (c child) steer(ctx context.Context, process *proc.Process, to *json.Encode
 
 // listen returns neither a result nor an error if the child just ends.
 func (c child) listen(ctx context.Context, from io.Reader, kept chan<- struct{}) (*assignment.Result, error) {
-	statuses := []string{api.JobSucceeded, api.JobAwaitsApproval, api.JobErrored, api.JobNeedsRecovery, api.JobCancelled}
 	reports := json.NewDecoder(io.LimitReader(from, 2*api.MaxPlan))
 	for planned := false; ; planned = true {
 		var said report
@@ -142,7 +139,7 @@ func (c child) listen(ctx context.Context, from io.Reader, kept chan<- struct{})
 		switch {
 		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 			return nil, nil
-		case err == nil && said.Result != nil && slices.Contains(statuses, said.Result.Status):
+		case err == nil && said.Result != nil:
 			return said.Result, nil
 		case err != nil || said.Planned == nil || planned:
 			return nil, errors.New("the job's process said something that the worker does not understand")

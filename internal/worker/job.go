@@ -7,24 +7,17 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/corbel-iac/corbel"
-	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/project"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/assignment"
-	"github.com/corbel-iac/corbel/internal/state"
 )
 
-const (
-	// idlePause is the time between looks at a stack that another run is changing.
-	idlePause = 500 * time.Millisecond
-	// lastLook bounds the search for doubts, after a job has failed or been stopped.
-	lastLook = 30 * time.Second
-)
+// idlePause is the time between looks at a stack that another run is changing.
+const idlePause = 500 * time.Millisecond
 
 // job is one attempt, within the child process.
 type job struct {
@@ -58,11 +51,8 @@ func (j *job) run(ctx context.Context, dir string, env []string) assignment.Resu
 	}
 	result.Status, result.Problem = api.JobErrored, err.Error()
 	// A run also counts as cancelled when it loses its store, which nobody asked for.
-	if ctx.Err() != nil || strings.Contains(result.Problem, journal.ErrCancelled.Error()) {
+	if ctx.Err() != nil || errors.Is(err, journal.ErrCancelled) {
 		result.Status = api.JobCancelled
-	}
-	if result.Doubts = j.doubts(ctx); len(result.Doubts) > 0 {
-		result.Status, result.Problem = api.JobNeedsRecovery, result.Problem+"\n"+j.adviseOn(result.Doubts)
 	}
 	return result
 }
@@ -178,15 +168,10 @@ func changesOf(summary *corbel.Summary) map[string]int {
 	return changes
 }
 
-func (j *job) beingChanged(ctx context.Context) (bool, error) {
-	latest, err := j.stack.History(ctx, 1, false)
-	return len(latest) > 0 && latest[0].Result == journal.InProgress, err
-}
-
 // awaitIdle is for what takes no lease, and would take another run's calls for doubts.
 func (j *job) awaitIdle(ctx context.Context) error {
 	for {
-		if busy, err := j.beingChanged(ctx); err != nil || !busy {
+		if latest, err := j.stack.History(ctx, 1, false); err != nil || len(latest) == 0 || latest[0].Result != journal.InProgress {
 			return err
 		}
 		select {
@@ -195,32 +180,4 @@ func (j *job) awaitIdle(ctx context.Context) error {
 		case <-time.After(idlePause):
 		}
 	}
-}
-
-// doubts lists the creates in doubt, as far as that can be learnt. Any run settles the other operations by reading.
-func (j *job) doubts(ctx context.Context) (creates []api.Doubt) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLook)
-	defer cancel()
-	snapshot, err := j.stack.Snapshot(ctx, false)
-	if err != nil {
-		return nil
-	}
-	if busy, _ := j.beingChanged(ctx); busy {
-		return nil
-	}
-	for _, doubt := range snapshot.Doubts {
-		if doubt.Action == string(state.Creating) {
-			creates = append(creates, api.Doubt{URN: doubt.URN, Name: doubt.Name, Type: doubt.Type, Action: doubt.Action, Since: doubt.Since})
-		}
-	}
-	return creates
-}
-
-func (j *job) adviseOn(doubts []api.Doubt) string {
-	names := make([]string, len(doubts))
-	for i, doubt := range doubts {
-		names[i] = doubt.Name
-	}
-	return fmt.Sprintf("%s in doubt, and not repeated: %s.\nIn the project's folder, run `corbel recover --stack %s` with --adopt NAME=ID for each that exists "+
-		"and --drop NAME for each that does not. Then queue a new job.", diag.Count(len(doubts), "create"), strings.Join(names, ", "), j.Stack)
 }

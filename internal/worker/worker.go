@@ -97,7 +97,11 @@ func (w *Worker) Run(ctx context.Context, given assignment.Assignment) assignmen
 	hidden.Add(value.String(given.Token).Secret())
 	w.log("Job %s: %s of %s/%s, attempt %d.", job.ID, job.Kind, job.Project, job.Stack, job.Attempt)
 	result := w.run(ctx, given, hidden)
-	w.log("Job %s: %s.", job.ID, result.Status)
+	if result.Died { // if it is tried again, nothing else tells of this
+		w.log("Job %s: %q.", job.ID, result.Problem)
+	} else {
+		w.log("Job %s: %s.", job.ID, result.Status)
+	}
 	return result
 }
 
@@ -122,9 +126,7 @@ func (w *Worker) run(ctx context.Context, given assignment.Assignment, hidden *s
 	}
 	if errors.Is(context.Cause(ctx), errTimeout) && !endedWell(result) {
 		result.Problem = fmt.Sprintf("the job was stopped after the %s that this worker allows it\n%s", settings.timeout, result.Problem)
-		if result.Status == api.JobCancelled {
-			result.Status = api.JobErrored
-		}
+		result.Status, result.Died = api.JobErrored, false
 	}
 	moved, err := place.clear()
 	for from, to := range moved {

@@ -89,7 +89,7 @@ type Job struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// Changes counts its steps, planned or taken, by operation.
 	Changes map[string]int `json:"changes,omitempty"`
-	// Problem says why it failed or waits. Doubts names each operation that needs recovery.
+	// Problem says why it failed or waits. Doubts names each create that needs recovery.
 	Problem string  `json:"problem,omitempty"`
 	Doubts  []Doubt `json:"doubts,omitempty"`
 	// Runs are what it has reported, oldest first. Only the answer for a single job has them.

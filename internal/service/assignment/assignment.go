@@ -24,14 +24,15 @@ type Assignment struct {
 
 // Result is how an attempt ended.
 type Result struct {
-	// Status is api.JobSucceeded, JobAwaitsApproval, JobErrored, JobNeedsRecovery or JobCancelled.
+	// Status is api.JobSucceeded, JobAwaitsApproval, JobErrored or JobCancelled. The queue looks for doubts itself.
 	Status string
+	// Died, with JobErrored, says that the job's process was killed or crashed. That counts as a lost worker.
+	Died bool
 	// Plan comes with JobAwaitsApproval.
 	Plan    []byte
 	Changes map[string]int
 	// Problem holds no secret.
 	Problem string
-	Doubts  []api.Doubt
 }
 
 // Runner runs an attempt. When ctx ends it stops gently: running calls finish and are recorded.

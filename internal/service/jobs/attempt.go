@@ -129,7 +129,7 @@ func sound(result assignment.Result) assignment.Result {
 	var err error
 	if result.Status == api.JobAwaitsApproval {
 		err = checkPlan(result.Plan)
-	} else if !slices.Contains([]string{api.JobSucceeded, api.JobErrored, api.JobNeedsRecovery, api.JobCancelled}, result.Status) {
+	} else if !slices.Contains([]string{api.JobSucceeded, api.JobErrored, api.JobCancelled}, result.Status) {
 		err = fmt.Errorf("the job ended with the unknown status %.40q", result.Status)
 	}
 	if err != nil {
@@ -139,8 +139,8 @@ func sound(result assignment.Result) assignment.Result {
 	return result
 }
 
-// finish records a sound result, and ends the token. A job that only stopped because its worker was
-// interrupted is queued again.
+// finish records a sound result, and ends the token. A job whose process died, or that only stopped
+// because its worker was interrupted, is queued again.
 func (a *attempt) finish(ctx context.Context, result assignment.Result, interrupted bool) error {
 	now, err := a.queue.standingOf(ctx, a.Job.StackID)
 	if err != nil && !errors.Is(err, store.ErrNotFound) && !journal.IsUnreadable(err) {
@@ -151,10 +151,12 @@ func (a *attempt) finish(ctx context.Context, result assignment.Result, interrup
 		if err := c.revokeTokens(ctx, job); err != nil {
 			return err
 		}
-		if interrupted && result.Status == api.JobCancelled {
-			return c.requeue(ctx, job, fmt.Sprintf("the worker %s was stopped during attempt %d", job.Worker, job.Attempt))
+		if job.Reported = result.Problem; result.Died {
+			return c.lose(ctx, job, fmt.Sprintf("its process on the worker %s died during attempt %d", job.Worker, job.Attempt))
+		} else if interrupted && result.Status == api.JobCancelled {
+			return c.requeue(ctx, job, fmt.Sprintf("the worker %s was stopped, or lost the database, during attempt %d", job.Worker, job.Attempt))
 		}
-		job.Changes, job.Doubts, job.Reported = result.Changes, result.Doubts, result.Problem
+		job.Changes = result.Changes
 		source, err := c.sourceOf(ctx, job)
 		switch {
 		case err != nil:

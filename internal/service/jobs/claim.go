@@ -9,6 +9,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/service/access"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/database"
+	"github.com/corbel-iac/corbel/internal/service/runs"
 	"github.com/corbel-iac/corbel/internal/store"
 )
 
@@ -55,6 +56,11 @@ func (q *Queue) claim(ctx context.Context, id, worker string, term time.Duration
 		token, err := access.Issue(ctx, c, tokenFor(job, source, worker), term+tokenLife)
 		if err != nil {
 			return err
+		}
+		if reported, err := runs.OfJob(ctx, c, job.ID); err != nil {
+			return err
+		} else if len(reported) > 0 {
+			job.EarlierRun = reported[len(reported)-1].ID
 		}
 		if bind(job, source, now); job.Attempt == 0 || job.Plan == "" { // no earlier attempt has changed anything
 			job.Base = now.latest

@@ -13,7 +13,7 @@ import (
 )
 
 func commandsQueueReviewAndWait(s *scene) {
-	s.project("shop", box("one"), api.Source{})
+	stackID := s.project("shop", box("one"), api.Source{})
 	corbel := func(code int, line string) (stdout, stderr string) {
 		s.Helper()
 		var out, errs strings.Builder
@@ -28,7 +28,7 @@ func commandsQueueReviewAndWait(s *scene) {
 		case api.JobDrift:
 			return assignment.Result{Status: api.JobSucceeded, Changes: map[string]int{"update": 1}}
 		case api.JobUpdate:
-			return assignment.Result{Status: api.JobNeedsRecovery, Problem: "red\x1b[31m\nalert", Doubts: []api.Doubt{{Name: "db", Action: "creating"}}}
+			return assignment.Result{Status: api.JobErrored, Problem: "red\x1b[31m\nalert"}
 		}
 		return s.run(ctx, given, firstCommit)
 	}})
@@ -56,6 +56,7 @@ func commandsQueueReviewAndWait(s *scene) {
 
 	corbel(7, "job drift -s dev --wait")
 	corbel(2, "job up -s dev")
+	s.must(s.beginsToCreate(stackID, "", "db").Close())
 	out, _ = corbel(1, "job up -s dev --yes --wait")
 	s.says(out, "creating db", "alert")
 	s.equal("an escape code in the output", strings.Contains(out, "\x1b"), false)

@@ -7,11 +7,10 @@ import (
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/service/access"
-	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/database"
 )
 
-// MaxDeaths is how many workers may fall silent on a job before it fails.
+// MaxDeaths is how many attempts at a job may die before it fails.
 const MaxDeaths = 3
 
 // offerGrace is how long an offer may take to reach River, or to get from there to a claim.
@@ -83,14 +82,7 @@ func (q *Queue) reap(ctx context.Context) error {
 			} else if err := access.Revoke(ctx, c, job.Token); err != nil {
 				return err
 			}
-			why := fmt.Sprintf("the worker %s fell silent during attempt %d", job.Worker, job.Attempt)
-			if job.Plan != "" && (job.Stop != "" || job.Deaths+1 >= MaxDeaths) {
-				why += "; `corbel recover` lists any operation that it left in doubt"
-			}
-			if job.Deaths++; job.Deaths >= MaxDeaths && job.Stop == "" {
-				return c.end(ctx, job, api.JobErrored, fmt.Sprintf("the job is given up, having lost %d workers: %s", MaxDeaths, why))
-			}
-			return c.requeue(ctx, job, why)
+			return c.lose(ctx, job, fmt.Sprintf("the worker %s fell silent during attempt %d", job.Worker, job.Attempt))
 		}))
 	}
 	return err

@@ -8,10 +8,12 @@ package jobs
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/service/access"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/database"
@@ -30,6 +32,20 @@ CREATE INDEX jobs_by_stack ON service.jobs (stack, status, place);
 CREATE INDEX jobs_by_status ON service.jobs (status, place);
 CREATE TABLE service.plans (job TEXT PRIMARY KEY, stack TEXT NOT NULL, data {bytes} NOT NULL);
 CREATE TABLE service.workers (id TEXT PRIMARY KEY, pool TEXT NOT NULL, deadline BIGINT NOT NULL);`
+
+// part names the tables' format, and steps lead to it.
+const part = "jobs"
+
+var steps = []string{tables}
+
+// checkFormat is for a process that was running when a newer one changed the tables.
+func checkFormat(ctx context.Context, in database.Querier) error {
+	version, _, err := database.One(ctx, in, database.Column[int], "SELECT version FROM service.formats WHERE part = $1", part)
+	if version > len(steps) {
+		return fmt.Errorf("a newer Corbel has changed the queue: %w", diag.NewerFormat{Found: version, Known: len(steps)})
+	}
+	return err
+}
 
 // Queue is safe for concurrent use, also by many processes.
 type Queue struct {
@@ -54,7 +70,7 @@ func Open(ctx context.Context, db *database.DB) (q *Queue, err error) {
 	if _, err = runs.Open(ctx, db); err != nil {
 		return nil, err
 	}
-	if err = db.Prepare(ctx, "jobs", tables); err != nil {
+	if err = db.Prepare(ctx, part, steps...); err != nil {
 		return nil, err
 	}
 	if q.carrier, err = openCarrier(ctx, db); err != nil {
@@ -73,18 +89,38 @@ type change struct {
 	// now is by the database's clock.
 	now     time.Time
 	notices []api.Notice
+	// open is nil until a job's end has asked for it.
+	open *openCreates
 }
 
 // change commits all that work does, or nothing, and then offers workers whatever can start.
+// work may be called twice.
 func (q *Queue) change(ctx context.Context, stackID string, work func(*change) error) error {
-	err := q.db.Tx(ctx, func(tx database.Querier) error {
+	err := q.transact(ctx, stackID, nil, work)
+	if errors.Is(err, errNeedsDoubts) {
+		var open *openCreates
+		if open, err = q.readOpenCreates(ctx, stackID); err == nil {
+			err = q.transact(ctx, stackID, open, work)
+		}
+	}
+	if err == nil {
+		_ = q.dispatch(ctx, stackID) // Maintain makes up for a failure, and reports one that lasts
+	}
+	return err
+}
+
+func (q *Queue) transact(ctx context.Context, stackID string, open *openCreates, work func(*change) error) error {
+	return q.db.Tx(ctx, func(tx database.Querier) error {
 		if q.db.Pool != nil { // SQLite has one writer anyway
 			if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtext($1), hashtext($2))", q.db.Schema, stackID); err != nil {
 				return err
 			}
 		}
+		if err := checkFormat(ctx, tx); err != nil {
+			return err
+		}
 		now, _, err := database.One(ctx, tx, database.Column[int64], "SELECT {now}")
-		c := &change{Querier: tx, stackID: stackID, now: database.Time(now)}
+		c := &change{Querier: tx, stackID: stackID, now: database.Time(now), open: open}
 		if err == nil {
 			err = work(c)
 		}
@@ -95,10 +131,6 @@ func (q *Queue) change(ctx context.Context, stackID string, work func(*change) e
 		}
 		return err
 	})
-	if err == nil {
-		_ = q.dispatch(ctx, stackID) // Maintain makes up for a failure, and reports one that lasts
-	}
-	return err
 }
 
 // Forget drops a stack's source and jobs. A worker that runs one finds that it has lost it.

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,12 +27,14 @@ type record struct {
 	Base int `json:"base,omitempty"`
 	// Depth counts the unattended updates that have led to this one, itself included.
 	Depth int `json:"depth,omitempty"`
-	// Deaths counts the attempts whose worker fell silent.
+	// Deaths counts the attempts whose worker fell silent, or whose process died.
 	Deaths int `json:"deaths,omitempty"`
 	// Token is the ID of the latest attempt's token.
 	Token string `json:"token,omitempty"`
 	// Spared has the IDs of the tokens of workers that fell silent while they were applying.
 	Spared []string `json:"spared,omitempty"`
+	// EarlierRun is the ID of the last run that an earlier attempt reported.
+	EarlierRun string `json:"earlierRun,omitempty"`
 	// Stop, once somebody has cancelled it while it ran, says who.
 	Stop string `json:"stop,omitempty"`
 	// Note says why it is not the kind of job that its source asks for.
@@ -43,7 +46,7 @@ type record struct {
 // public is the job as its readers see it.
 func (r *record) public() api.Job {
 	job := r.Job
-	job.Problem = strings.Join(slices.DeleteFunc([]string{r.Problem, r.Note, r.Reported}, func(text string) bool { return text == "" }), "\n")
+	job.Problem = strings.Join(slices.DeleteFunc([]string{r.Problem, r.Note, r.Reported, r.recoveryAdvice()}, func(text string) bool { return text == "" }), "\n")
 	return job
 }
 
@@ -99,8 +102,16 @@ func (c *change) save(ctx context.Context, job *record) error {
 	return err
 }
 
-// end gives a job a state in which no worker takes it.
+// end gives a job a state in which no worker takes it. One that a worker has had, and that fails or
+// is cancelled in any way while its stack has creates in doubt, needs recovery instead.
 func (c *change) end(ctx context.Context, job *record, status, problem string) error {
+	if job.Attempt > 0 && job.Ended.IsZero() && (status == api.JobErrored || status == api.JobCancelled) {
+		if c.open == nil {
+			return errNeedsDoubts
+		} else if job.Doubts = c.open.doubtsOf(job); len(job.Doubts) > 0 {
+			status = api.JobNeedsRecovery
+		}
+	}
 	if job.Status, job.Problem = status, problem; job.Ended.IsZero() {
 		job.Ended = c.now
 	}
@@ -142,6 +153,14 @@ func (c *change) requeue(ctx context.Context, job *record, why string) error {
 	if job.Stop != "" {
 		return c.end(ctx, job, api.JobCancelled, job.Stop+"; "+why)
 	}
-	job.Status, job.Problem = api.JobQueued, why
+	job.Status, job.Problem, job.Reported = api.JobQueued, why, ""
 	return c.save(ctx, job)
+}
+
+// lose is requeue for an attempt that has died, unless too many have.
+func (c *change) lose(ctx context.Context, job *record, why string) error {
+	if job.Deaths++; job.Deaths >= MaxDeaths && job.Stop == "" {
+		return c.end(ctx, job, api.JobErrored, fmt.Sprintf("the job is given up, having lost %d attempts: %s", MaxDeaths, why))
+	}
+	return c.requeue(ctx, job, why)
 }

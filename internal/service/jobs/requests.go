@@ -105,8 +105,11 @@ func (c *change) checkApproval(ctx context.Context, job *record, approval api.Ap
 		return api.Errorf(api.Conflict, "the job's commit is %s, which is not the one that was reviewed", job.Commit)
 	}
 	reported, err := runs.OfJob(ctx, c, job.ID)
-	reported = slices.DeleteFunc(reported, func(run api.Run) bool { return run.Kind != api.RunPreview })
-	if err == nil && (len(reported) == 0 || reported[len(reported)-1].Outcome != api.OutcomeSucceeded) {
+	var last api.Run
+	if len(reported) > 0 {
+		last = reported[len(reported)-1]
+	}
+	if err == nil && (last.Kind != api.RunPreview || last.Outcome != api.OutcomeSucceeded || last.ID == job.EarlierRun) {
 		return api.Errorf(api.Conflict, "the service lacks the whole of this plan's preview, so nobody can have reviewed it: queue a new preview")
 	}
 	return err

@@ -70,7 +70,12 @@ func anApprovalBindsPlanAndCommit(s *scene) {
 	s.refused(s.approve(plan), api.Conflict, "source was changed")
 
 	// An update that stops at its plan is reviewed like a preview, and only if its diff was reported.
-	unseen := s.claim(s.add(id, api.JobUpdate), 0)
+	// What a dead worker reported does not stand in for that.
+	dead := s.claim(s.add(id, api.JobUpdate), 0).Assignment
+	dead.Job.Kind = api.JobPreview
+	s.equal("the first attempt", s.run(s.Context(), dead, firstCommit).Status, api.JobAwaitsApproval)
+	s.workersDie()
+	unseen := s.claim(dead.Job, 0)
 	s.must(unseen.Fetched(s.Context(), firstCommit))
 	s.must(unseen.Finish(s.Context(), assignment.Result{Status: api.JobAwaitsApproval, Plan: []byte("plan")}))
 	s.equal("its kind", s.now(unseen.Job).Kind, api.JobPreview)

@@ -32,6 +32,7 @@ func TestJobs(t *testing.T) {
 			"turns": workersShareJobsAndTakeTurnsOnAStack, "stopping": jobsAreCancelledAndHandedBack, "death": aDeadWorkersJobIsTakenUp,
 			"approval": anApprovalBindsPlanAndCommit, "rename": aSourceDoesNotFollowARename, "sources": badSourcesAreRefused,
 			"schedule": driftIsScheduledOnce, "upstream": changedOutputsAreFollowed, "cycle": aCycleEnds, "commands": commandsQueueReviewAndWait,
+			"doubts": everyEndNamesTheCreatesInDoubt, "silence": aWorkerStopsWhatItCannotKeep,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()

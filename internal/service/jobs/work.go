@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/service/access"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/assignment"
@@ -20,6 +21,8 @@ const DefaultTerm = 30 * time.Second
 
 // resultPatience is how long a worker tries to record a result. After that the job is reaped.
 const resultPatience = 10 * time.Minute
+
+var errCutOff = errors.New("the worker has not reached the database for a term")
 
 // WorkOptions describe a worker.
 type WorkOptions struct {
@@ -45,6 +48,7 @@ type worker struct {
 }
 
 // Work runs jobs until ctx ends or Interrupt is closed, and then waits for those that it has begun.
+// It interrupts them itself, and fails, once the queue has a newer format.
 func (q *Queue) Work(ctx context.Context, options WorkOptions) error {
 	if err := cmp.Or(CheckPool(options.Pool), api.CheckText("a worker's name", options.Name, maxText)); err != nil {
 		return err
@@ -53,13 +57,16 @@ func (q *Queue) Work(ctx context.Context, options WorkOptions) error {
 	lasting := context.WithoutCancel(ctx)
 	taking, stopTaking := context.WithCancel(ctx)
 	defer stopTaking()
-	running, interrupt := context.WithCancel(lasting)
-	defer interrupt()
+	running, stopRunning := context.WithCancel(lasting)
+	defer stopRunning()
+	interrupt := func() {
+		stopTaking()
+		stopRunning()
+	}
 	w := &worker{WorkOptions: options, queue: q, id: access.NewID(), taking: taking, running: running}
 	go func() {
 		select {
 		case <-options.Interrupt:
-			stopTaking()
 			interrupt()
 		case <-running.Done():
 		}
@@ -72,7 +79,16 @@ func (q *Queue) Work(ctx context.Context, options WorkOptions) error {
 		return fmt.Errorf("joining the queue: %w", err)
 	}
 	var chores sync.WaitGroup
-	chores.Go(func() { w.repeat(taking, w.Term/4, "telling the service of this worker", w.announce) })
+	var outdated error
+	chores.Go(func() {
+		w.repeat(taking, w.Term/4, "telling the service of this worker", func(ctx context.Context) error {
+			if err := checkFormat(ctx, q.db); errors.As(err, new(diag.NewerFormat)) {
+				outdated = err
+				interrupt()
+			}
+			return w.announce(ctx)
+		})
+	})
 	chores.Go(func() { w.repeat(taking, w.pulse(), "looking after the queue", q.Maintain) })
 	chores.Go(func() {
 		<-taking.Done()
@@ -83,7 +99,7 @@ func (q *Queue) Work(ctx context.Context, options WorkOptions) error {
 	defer cancel()
 	_, _ = q.db.Exec(leaving, "DELETE FROM service.workers WHERE id = $1 OR deadline < {now}", w.id) // else the row expires
 	chores.Wait()
-	return err
+	return errors.Join(outdated, err)
 }
 
 // pulse is also how long a cancellation may take to arrive.
@@ -132,8 +148,11 @@ func (w *worker) take(jobID string) {
 	if a == nil {
 		return
 	}
-	ctx, stop := context.WithCancel(w.running)
-	defer stop()
+	ctx, stop := context.WithCancelCause(w.running)
+	defer stop(nil)
+	// By then the job may be another worker's, or cancelled, and no word of that could arrive.
+	silence := time.AfterFunc(w.Term, func() { stop(errCutOff) })
+	defer silence.Stop()
 	beating, stopBeating := context.WithCancel(lasting)
 	var heart sync.WaitGroup
 	defer heart.Wait()
@@ -142,12 +161,15 @@ func (w *worker) take(jobID string) {
 		w.repeat(beating, w.pulse(), "keeping the job "+jobID, func(ctx context.Context) error {
 			shouldStop, err := a.beat(ctx)
 			if shouldStop {
-				stop()
+				stop(nil)
+			} else if err == nil {
+				silence.Reset(w.Term)
 			}
 			return err
 		})
 	})
-	w.record(lasting, a, sound(w.run(ctx, a)))
+	result := sound(w.run(ctx, a))
+	w.record(lasting, a, result, w.running.Err() != nil || errors.Is(context.Cause(ctx), errCutOff))
 }
 
 func (w *worker) run(ctx context.Context, a *attempt) (result assignment.Result) {
@@ -160,12 +182,11 @@ func (w *worker) run(ctx context.Context, a *attempt) (result assignment.Result)
 	return w.Run(ctx, a.Assignment)
 }
 
-func (w *worker) record(ctx context.Context, a *attempt, result assignment.Result) {
+func (w *worker) record(ctx context.Context, a *attempt, result assignment.Result, interrupted bool) {
 	ctx, cancel := context.WithTimeout(ctx, resultPatience)
 	defer cancel()
 	// A worker that has been told to stop at once waits for its database no longer than a term.
 	defer context.AfterFunc(w.running, func() { time.AfterFunc(w.Term, cancel) })()
-	interrupted := w.running.Err() != nil
 	err := persist(ctx, func(ctx context.Context) error { return a.finish(ctx, result, interrupted) })
 	if errors.Is(err, errLost) {
 		w.Log.Warn("the job is no longer this worker's, so its result is dropped", "job", a.Job.ID, "status", result.Status)

@@ -7,9 +7,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/assignment"
 	"github.com/corbel-iac/corbel/internal/service/jobs"
+	"github.com/corbel-iac/corbel/internal/state"
+	"github.com/corbel-iac/corbel/internal/urn"
+	"github.com/corbel-iac/corbel/internal/value"
 )
 
 var succeeded = assignment.Result{Status: api.JobSucceeded}
@@ -109,10 +114,6 @@ func jobsAreCancelledAndHandedBack(s *scene) {
 func aDeadWorkersJobIsTakenUp(s *scene) {
 	ctx, id := s.Context(), s.project("shop", "", api.Source{Reads: []string{"net"}})
 	job, behind := s.add(id, api.JobUpdate), s.add(id, api.JobPreview)
-	dies := func() {
-		s.exec("UPDATE service.jobs SET deadline = 1")
-		s.must(s.queues[1].Maintain(ctx))
-	}
 	works := func(attempt *jobs.Attempt) bool {
 		return s.service.Call(attempt.Token, "GET", "/whoami", nil, nil) == nil
 	}
@@ -126,7 +127,7 @@ func aDeadWorkersJobIsTakenUp(s *scene) {
 		s.refused(s.service.Call(first.Token, "POST", path, body, nil), api.Forbidden, "+run")
 	}
 	s.must(first.Fetched(ctx, firstCommit))
-	dies()
+	s.workersDie()
 	s.equal("a claim out of turn", s.claim(behind, 1) == nil, true)
 
 	second := s.claim(job, 1)
@@ -138,20 +139,112 @@ func aDeadWorkersJobIsTakenUp(s *scene) {
 	}
 	s.refused(second.Fetched(ctx, laterCommit), api.Conflict, "bound to the commit")
 	s.must(second.Planned(ctx, []byte("plan")))
-	dies()
+	s.workersDie()
 
 	third := s.claim(job, 0)
 	s.equal("the plan, and the token of one that may have calls to record", []any{string(third.Plan), works(second)}, []any{"plan", true})
 	s.refused(third.Planned(ctx, []byte("another")), api.Conflict, "another plan")
-	s.must(third.Finish(ctx, assignment.Result{Status: api.JobNeedsRecovery, Doubts: []api.Doubt{{Name: "db"}}}))
-	s.equal("what is left", []any{s.reaches(job, api.JobNeedsRecovery).Doubts[0].Name, works(second), works(third), len(s.plans())}, []any{"db", false, false, 0})
+	s.must(third.Finish(ctx, succeeded))
+	s.equal("what is left", []any{s.now(job).Status, works(second), works(third), len(s.plans())}, []any{api.JobSucceeded, false, false, 0})
 
 	for range jobs.MaxDeaths {
 		s.claim(behind, 0)
-		dies()
+		s.workersDie()
 	}
 	s.says(s.reaches(behind, api.JobErrored).Problem, "given up")
 	var told api.Notices
 	s.must(s.try("GET /notices?after=0", nil, &told))
-	s.equal("the notices of failure", len(slices.DeleteFunc(told.Notices, func(notice api.Notice) bool { return notice.Type != api.JobFailed })), 2)
+	s.equal("the notices of failure", len(slices.DeleteFunc(told.Notices, func(notice api.Notice) bool { return notice.Type != api.JobFailed })), 1)
+}
+
+func (s *scene) workersDie() {
+	s.exec("UPDATE service.jobs SET deadline = 1")
+	s.must(s.queues[1].Maintain(s.Context()))
+}
+
+// writeOnly lets a writer leave the stack's secrets as they are.
+type writeOnly struct{ *secret.Key }
+
+func (writeOnly) Open(text string) ([]byte, error) { return secret.Locked.Open(text) }
+
+// beginsToCreate starts an update, of a job or by hand, that holds the stack until it is closed.
+func (s *scene) beginsToCreate(stackID, jobID, name string) *journal.Writer {
+	stack, err := s.db.Store.ByID(s.Context(), stackID)
+	s.must(err)
+	writer, current, err := journal.Open(s.Context(), journal.Options{Store: s.db.Store, Stack: stack, Cipher: writeOnly{secret.NewKey()}, Stop: func(error) {}})
+	s.must(err)
+	s.must(writer.Start(s.Context(), journal.Update{Kind: "update", Environment: map[string]string{"corbel.job": jobID}}, value.Null(), current))
+	made := &state.Record{Key: current.NewKey(), URN: urn.URN("urn:pulumi:dev::shop::box:index:Box::" + name), Type: "box:index:Box"}
+	s.must(writer.Append(state.Entry{Begin: []*state.Operation{{ID: name, Action: state.Creating, Since: time.Now(), Record: made}}})())
+	return writer
+}
+
+func everyEndNamesTheCreatesInDoubt(s *scene) {
+	ctx, id := s.Context(), s.project("shop", "", api.Source{})
+	cancel := func(job api.Job) { s.must(s.try("POST /jobs/"+job.ID+"/cancellation", nil, nil)) }
+	fails := func(attempt *jobs.Attempt, died bool) {
+		s.must(attempt.Finish(ctx, assignment.Result{Status: api.JobErrored, Died: died}))
+	}
+	byHand, beside := s.beginsToCreate(id, "", "r0"), s.claim(s.add(id, api.JobUpdate), 0)
+	fails(beside, false)
+	s.equal("the doubts while another run makes its call", len(s.reaches(beside.Job, api.JobErrored).Doubts), 0)
+	s.must(byHand.Close())
+
+	names := []string{"r0"}
+	for why, end := range map[string]func(*jobs.Attempt){
+		"its process on the worker worker0 died during attempt 3": func(a *jobs.Attempt) {
+			fails(a, true)
+			fails(s.claim(a.Job, 0), true)
+			fails(s.claim(a.Job, 0), true)
+		},
+		"given up": func(a *jobs.Attempt) {
+			for range jobs.MaxDeaths {
+				s.claim(a.Job, 0)
+				s.workersDie()
+			}
+		},
+		"in doubt":           func(a *jobs.Attempt) { s.workersDie(); fails(s.claim(a.Job, 0), false) },
+		"cancelled by":       func(a *jobs.Attempt) { s.workersDie(); cancel(a.Job) },
+		"admin; the worker":  func(a *jobs.Attempt) { cancel(a.Job); s.workersDie() },
+		"source was changed": func(a *jobs.Attempt) { s.workersDie(); s.setSource(id, api.Source{Ref: "other"}) },
+	} {
+		attempt, unstarted := s.claim(s.add(id, api.JobUpdate), 0), s.add(id, api.JobUpdate)
+		names = append(names, fmt.Sprint("r", len(names)))
+		dead := s.beginsToCreate(id, attempt.Job.ID, names[len(names)-1])
+		cancel(unstarted)
+		end(attempt)
+		s.must(dead.Close())
+		ended := s.reaches(attempt.Job, api.JobNeedsRecovery)
+		s.says(ended.Problem, append(names, why, "corbel recover --stack dev")...)
+		s.equal("the doubts, and a job that never ran", []any{len(ended.Doubts), s.now(unstarted).Status}, []any{len(names), api.JobCancelled})
+	}
+}
+
+func aWorkerStopsWhatItCannotKeep(s *scene) {
+	s.waitsForTimers()
+	id, begun, stopped := s.project("shop", "", api.Source{}), make(chan struct{}, 2), make(chan struct{}, 2)
+	ended := make(chan error, 1)
+	go func() {
+		ended <- s.queues[0].Work(s.Context(), jobs.WorkOptions{Term: time.Second, Run: func(ctx context.Context, _ assignment.Assignment) assignment.Result {
+			begun <- struct{}{}
+			select {
+			case <-ctx.Done():
+			case <-s.Context().Done():
+			}
+			stopped <- struct{}{}
+			return assignment.Result{Status: api.JobCancelled}
+		}})
+	}()
+	job := s.add(id, api.JobUpdate)
+	<-begun
+	s.exec("ALTER TABLE service.jobs RENAME COLUMN stopping TO away") // no heartbeat gets through
+	s.eventually("a job to stop without its heartbeat", func() bool { return len(stopped) > 0 })
+	s.exec("ALTER TABLE service.jobs RENAME COLUMN away TO stopping")
+	s.eventually("another attempt", func() bool { return len(begun) > 0 })
+
+	s.exec("UPDATE service.formats SET version = version + 1 WHERE part = 'jobs'")
+	s.eventually("the worker to leave a newer queue", func() bool { return len(ended) > 0 })
+	_, cancelErr := s.queues[1].Cancel(s.Context(), id, job.ID, "ada", func(api.Role) error { return nil })
+	s.says(fmt.Sprint(<-ended), "upgrade Corbel")
+	s.says(fmt.Sprint(cancelErr), "upgrade Corbel")
 }
