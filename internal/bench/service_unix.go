@@ -3,7 +3,9 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -123,7 +125,7 @@ func crowdCase(t *trial) {
 		failure := cmd.Wait()
 		output, err := os.ReadFile(cmd.Stdout.(*os.File).Name())
 		if t.check(err); failure != nil || strings.Contains(string(output), "warning") {
-			t.reject(sample{commandLine: cmd.String(), output: string(output)}, fmt.Errorf("it warned or failed: %w", failure))
+			t.reject(sample{commandLine: cmd.String(), output: string(output)}, cmp.Or(failure, errors.New("it warned")))
 		}
 	}
 	result := sample{wall: time.Since(began), childrenMB: peakMB(strconv.Itoa(service.PID))}

@@ -161,7 +161,7 @@ func (w *Writer) renew() error {
 }
 
 // keepRenewing renews far more often than the term needs, because that is also how a
-// request to stop arrives.
+// request to stop arrives. A store that is slow to answer is asked less often, to leave room for commits.
 func (w *Writer) keepRenewing() {
 	end, ended := make(chan struct{}), make(chan struct{})
 	w.endRenewal = sync.OnceFunc(func() {
@@ -170,14 +170,14 @@ func (w *Writer) keepRenewing() {
 	})
 	go func() {
 		defer close(ended)
-		ticker := time.NewTicker(min(w.Term/6, time.Second))
-		defer ticker.Stop()
-		for {
+		for took := time.Duration(0); ; {
 			select {
 			case <-end:
 				return
-			case <-ticker.C:
+			case <-time.After(min(w.Term/6, max(time.Second, 10*took)) - took):
+				asked := time.Now()
 				_ = w.renew() // Check finds out when failures have gone on for too long
+				took = time.Since(asked)
 			}
 		}
 	}()

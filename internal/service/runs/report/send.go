@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/service/api"
@@ -50,6 +51,12 @@ type sender struct {
 	// told and toldAt are of the last report that arrived.
 	told   api.Run
 	toldAt time.Time
+	// took is how long that was on its way. A busy service gets fewer reports, and longer to answer.
+	took atomic.Int64
+}
+
+func (s *sender) scaled(least time.Duration, times int64, most time.Duration) time.Duration {
+	return min(max(least, time.Duration(times*s.took.Load())), most)
 }
 
 func (r *Reporter) send() {
@@ -71,7 +78,7 @@ func (r *Reporter) send() {
 			select {
 			case <-arrived:
 			case <-ctx.Done():
-			case <-time.After(patience):
+			case <-time.After(s.scaled(patience, 5, previewPatience)):
 				giveUp(errors.New("the service does not answer"))
 			}
 		}
@@ -94,7 +101,7 @@ func (r *Reporter) send() {
 		case more:
 			pause = 0
 		default:
-			pause = interval
+			pause = s.scaled(interval, 20, heartbeat)
 		}
 		if err == nil && r.looksOnly() && len(arrived) == 0 {
 			arrived <- struct{}{}
@@ -142,10 +149,12 @@ func (s *sender) sendNext(ctx context.Context) (last, more bool, err error) {
 		}
 	}
 	request.Method, request.Path, request.Body = http.MethodPut, "/stacks/"+url.PathEscape(s.stack.ID)+"/runs/"+next.Run.ID, next
+	asked := time.Now()
 	if err := s.client.Call(ctx, request, nil); err != nil {
 		return last, more, err
 	}
 	s.told, s.toldAt = next.Run, time.Now()
+	s.took.Store(int64(time.Since(asked)))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.queue[:len(next.Events)])
