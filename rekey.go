@@ -24,6 +24,7 @@ type ChangeSecretsOptions struct {
 	// Provider is as InitOptions.SecretsProvider. The present one gets a new key.
 	Provider string
 	// NewPassphrase is needed to go from one passphrase to another, since Env has the old one.
+	// From another provider it is used if neither Env nor AskPassphrase gives one.
 	NewPassphrase func() (string, error)
 }
 
@@ -56,7 +57,7 @@ func (s *Stack) ChangeSecretsProvider(ctx context.Context, options ChangeSecrets
 type secretsChange struct {
 	*Stack
 	name string
-	// rotating has the new passphrase, where the workspace's keyring has the old one.
+	// rotating has the new passphrase, where the workspace's keyring has the old one or none.
 	rotating *secret.Keyring
 }
 
@@ -65,7 +66,8 @@ func (s *Stack) rotatingKeyring(options ChangeSecretsOptions) *secret.Keyring {
 	if unfinished := s.stored.Rekeyed.Unfinished; unfinished != nil && from == secret.Passphrase {
 		from = unfinished.From
 	}
-	if options.Provider != secret.Passphrase || from != secret.Passphrase {
+	onlySource := options.NewPassphrase != nil && !s.workspace.hasPassphrase() && s.workspace.options.AskPassphrase == nil
+	if options.Provider != secret.Passphrase || (from != secret.Passphrase && !onlySource) {
 		return nil
 	}
 	ask := sync.OnceValues(func() (passphrase string, err error) {

@@ -124,6 +124,23 @@ func TestAChangeOfProviderSurvivesAKill(t *testing.T) {
 	}
 }
 
+func TestAKeyFileGivesWayToANewPassphrase(t *testing.T) {
+	if testing.Short() {
+		t.Skip("derives keys from passphrases")
+	}
+	t.Parallel()
+	k := newKeyed(t, nil, "keyfile")
+	options := ChangeSecretsOptions{Provider: "passphrase", NewPassphrase: func() (string, error) { return "after", nil }}
+	s := k.open()
+	present := k.present(s)
+	k.write(stackFile, k.read(stackFile)+"# edited meanwhile\n")
+	refused(t, s.ChangeSecretsProvider(t.Context(), options), "not finished")
+	succeeds(t, k.open().ChangeSecretsProvider(t.Context(), options))
+	if k.present(k.open("PULUMI_CONFIG_PASSPHRASE=after")) != present {
+		t.Error("the stack has changed")
+	}
+}
+
 func TestANewPassphraseFinishesItsOwnInterruptedChange(t *testing.T) {
 	if testing.Short() {
 		t.Skip("derives keys from passphrases")

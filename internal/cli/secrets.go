@@ -17,7 +17,8 @@ func (a *app) stackChangeSecretsProviderCommand() *cobra.Command {
 		Use: "change-secrets-provider PROVIDER", Short: "Encrypt the stack's state, history and config under a new key",
 		Long: `Encrypt the stack's state, history and config under a new key.
 PROVIDER is passphrase, keyfile, age://RECIPIENT,RECIPIENT, awskms://KEY or hashivault://KEY.
-To go from one passphrase to another, the new one is asked for, or read from standard input.`,
+A new passphrase is asked for, or read from standard input.
+If the environment has a passphrase, that is the old one, or for a stack that had none, the new one.`,
 		Example: `  corbel stack change-secrets-provider "awskms://alias/infra?region=eu-west-1"
   corbel stack change-secrets-provider passphrase < new-passphrase.txt`,
 		Args: arity(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
