@@ -80,7 +80,9 @@ func (a *app) applyOptionVariables(cmd *cobra.Command) (problems error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		variable := "PULUMI_OPTION_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		values := []string{a.getenv(variable)}
-		if flag.Changed || values[0] == "" {
+		// PULUMI_OPTION_WAIT is a pipeline's wait for leases, and says nothing of waiting for a job's end.
+		waitsForJob := flag.Name == "wait" && flag.Value.Type() == "bool"
+		if flag.Changed || values[0] == "" || waitsForJob {
 			return
 		}
 		if flag.Value.Type() == "stringArray" {

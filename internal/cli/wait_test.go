@@ -13,3 +13,13 @@ func TestEveryLeaseTakerIsACommandThatWaits(t *testing.T) {
 		}
 	}
 }
+
+func TestTheWaitVariableIsOnlyForLeases(t *testing.T) {
+	for path, want := range map[string]bool{"up": true, "job preview": false} {
+		a := &app{env: []string{"PULUMI_OPTION_WAIT=10m"}}
+		cmd, _, _ := a.rootCommand().Find(strings.Fields(path))
+		if err := a.applyOptionVariables(cmd); err != nil || cmd.Flags().Changed("wait") != want {
+			t.Errorf("`corbel %s` waits: %t, with the error %v", path, cmd.Flags().Changed("wait"), err)
+		}
+	}
+}
