@@ -137,9 +137,11 @@ func (w *Worker) run(ctx context.Context, given assignment.Assignment, hidden *s
 		w.log("%v", err)
 		result.Problem += "\n" + hidden.Mask(err.Error())
 	}
-	if rescued := place.rescued(); rescued != "" && (len(moved) > 0 || !endedWell(result)) {
-		w.log("%s", rescued)
-		result.Problem += "\n" + rescued
+	if result.Rescued = ""; len(moved) > 0 || !endedWell(result) {
+		result.Rescued = shortened(place.rescued())
+	}
+	if result.Rescued != "" {
+		w.log("%s", result.Rescued)
 	}
 	result.Problem = strings.TrimSpace(result.Problem)
 	sweep(w.config.workDir, w.log)

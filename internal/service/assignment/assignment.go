@@ -7,6 +7,9 @@ import (
 	"github.com/corbel-iac/corbel/internal/service/api"
 )
 
+// JobKey, in an update's Environment, has the ID of the job that made it.
+const JobKey = "corbel.job"
+
 // Assignment is one attempt at a job.
 type Assignment struct {
 	// Job has a Commit if it is bound to one. Its Attempt is over 1 if a worker has died on it.
@@ -33,6 +36,8 @@ type Result struct {
 	Changes map[string]int
 	// Problem holds no secret.
 	Problem string
+	// Rescued says, a line for each, where the worker keeps results that a run could not store.
+	Rescued string
 }
 
 // Runner runs an attempt. When ctx ends it stops gently: running calls finish and are recorded.

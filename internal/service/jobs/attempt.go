@@ -142,6 +142,9 @@ func sound(result assignment.Result) assignment.Result {
 // finish records a sound result, and ends the token. A job whose process died, or that only stopped
 // because its worker was interrupted, is queued again.
 func (a *attempt) finish(ctx context.Context, result assignment.Result, interrupted bool) error {
+	if err := a.noteRescued(ctx, result.Rescued); err != nil {
+		return err
+	}
 	now, err := a.queue.standingOf(ctx, a.Job.StackID)
 	if err != nil && !errors.Is(err, store.ErrNotFound) && !journal.IsUnreadable(err) {
 		return err

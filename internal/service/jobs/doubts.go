@@ -10,6 +10,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/service/api"
+	"github.com/corbel-iac/corbel/internal/service/assignment"
 	"github.com/corbel-iac/corbel/internal/state"
 	"github.com/corbel-iac/corbel/internal/store"
 )
@@ -52,11 +53,29 @@ func (q *Queue) readOpenCreates(ctx context.Context, stackID string) (*openCreat
 // doubtsOf leaves out the calls that another run is making. A dead worker's lease may not have run out yet.
 func (o *openCreates) doubtsOf(job *record) (doubts []api.Doubt) {
 	for _, create := range o.all {
-		if o.live == nil || o.live.Environment[jobKey] == job.ID || create.Since.Before(o.live.Start) {
+		if o.live == nil || o.live.Environment[assignment.JobKey] == job.ID || create.Since.Before(o.live.Start) {
 			doubts = append(doubts, create)
 		}
 	}
 	return doubts
+}
+
+// noteRescued also works for a job that is lost: an outage that strands results costs the worker its job too.
+func (a *attempt) noteRescued(ctx context.Context, rescued string) error {
+	if rescued == "" {
+		return nil
+	}
+	err := a.queue.changeJob(ctx, a.Job.StackID, a.Job.ID, func(c *change, job *record) error {
+		if job.Rescued == nil {
+			job.Rescued = map[string]string{}
+		}
+		job.Rescued[a.Job.Worker] = rescued
+		return c.save(ctx, job)
+	})
+	if errors.Is(err, ErrNoJob) {
+		return nil
+	}
+	return err
 }
 
 // recoveryAdvice is empty for a job without doubts.

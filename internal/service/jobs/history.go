@@ -6,11 +6,9 @@ import (
 	"slices"
 
 	"github.com/corbel-iac/corbel/internal/journal"
+	"github.com/corbel-iac/corbel/internal/service/assignment"
 	"github.com/corbel-iac/corbel/internal/store"
 )
-
-// jobKey, in an update's Environment, has the ID of the job that made it.
-const jobKey = "corbel.job"
 
 // standing is what the store says of a stack.
 type standing struct {
@@ -57,7 +55,7 @@ type applied struct {
 // appliedBy describes a job that has just succeeded.
 func appliedBy(job *record, now standing) applied {
 	// A job that finds nothing to do need not make an update.
-	if now.decided.Environment[jobKey] == job.ID || now.decided.Number <= job.Base {
+	if now.decided.Environment[assignment.JobKey] == job.ID || now.decided.Number <= job.Base {
 		return applied{job.Commit, now.decided.Number}
 	}
 	return applied{job.Commit, -1}

@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -41,12 +42,18 @@ type record struct {
 	Note string `json:"note,omitempty"`
 	// Reported is its runner's problem, which may quote values. Problem is the queue's own.
 	Reported string `json:"reported,omitempty"`
+	// Rescued has, by worker, the results that its attempts could not store.
+	Rescued map[string]string `json:"rescued,omitempty"`
 }
 
 // public is the job as its readers see it.
 func (r *record) public() api.Job {
 	job := r.Job
-	job.Problem = strings.Join(slices.DeleteFunc([]string{r.Problem, r.Note, r.Reported, r.recoveryAdvice()}, func(text string) bool { return text == "" }), "\n")
+	parts := []string{r.Problem, r.Note, r.Reported}
+	for _, worker := range slices.Sorted(maps.Keys(r.Rescued)) {
+		parts = append(parts, "On "+worker+": "+r.Rescued[worker])
+	}
+	job.Problem = strings.Join(slices.DeleteFunc(append(parts, r.recoveryAdvice()), func(text string) bool { return text == "" }), "\n")
 	return job
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/journal"
 	"github.com/corbel-iac/corbel/internal/service/api"
+	"github.com/corbel-iac/corbel/internal/service/assignment"
 	"github.com/corbel-iac/corbel/internal/service/database"
 	"github.com/corbel-iac/corbel/internal/service/notices"
 	"github.com/corbel-iac/corbel/internal/store"
@@ -170,10 +171,10 @@ func (q *Queue) depthOf(ctx context.Context, notice api.Notice) (int, error) {
 	at := slices.IndexFunc(updates, isIt)
 	if errors.Is(err, store.ErrNotFound) {
 		return 0, nil
-	} else if err != nil || at < 0 || api.CheckText("", updates[at].Environment[jobKey], maxText) != nil {
+	} else if err != nil || at < 0 || api.CheckText("", updates[at].Environment[assignment.JobKey], maxText) != nil {
 		return 0, err
 	}
-	job, found, err := database.One(ctx, q.db, scanRecord, "SELECT body FROM service.jobs WHERE id = $1", updates[at].Environment[jobKey])
+	job, found, err := database.One(ctx, q.db, scanRecord, "SELECT body FROM service.jobs WHERE id = $1", updates[at].Environment[assignment.JobKey])
 	if err != nil || !found {
 		return 0, err
 	}

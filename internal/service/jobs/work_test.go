@@ -134,7 +134,7 @@ func aDeadWorkersJobIsTakenUp(s *scene) {
 	s.equal("the second attempt", []any{second.Job.Attempt, second.Job.Commit, works(first), works(second)}, []any{2, firstCommit, false, true})
 	stop, err := first.Beat(ctx)
 	s.equal("a stale heartbeat", []any{stop, err}, []any{true, nil})
-	for _, err := range []error{first.Fetched(ctx, firstCommit), first.Planned(ctx, []byte("stale")), first.Finish(ctx, succeeded)} {
+	for _, err := range []error{first.Fetched(ctx, firstCommit), first.Planned(ctx, []byte("stale")), first.Finish(ctx, assignment.Result{Status: api.JobErrored, Rescued: "a file"})} {
 		s.refused(err, api.Conflict, "no longer has the job")
 	}
 	s.refused(second.Fetched(ctx, laterCommit), api.Conflict, "bound to the commit")
@@ -145,6 +145,7 @@ func aDeadWorkersJobIsTakenUp(s *scene) {
 	s.equal("the plan, and the token of one that may have calls to record", []any{string(third.Plan), works(second)}, []any{"plan", true})
 	s.refused(third.Planned(ctx, []byte("another")), api.Conflict, "another plan")
 	s.must(third.Finish(ctx, succeeded))
+	s.equal("what a lost worker has rescued", s.now(job).Problem, "On worker0: a file")
 	s.equal("what is left", []any{s.now(job).Status, works(second), works(third), len(s.plans())}, []any{api.JobSucceeded, false, false, 0})
 
 	for range jobs.MaxDeaths {
