@@ -189,11 +189,21 @@ func (c console) largeStackMakesFewElements() {
 
 // Another port is the same site, so the browser does send the cookie.
 func (c console) anotherPortCannotUseTheCookie() {
-	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html><title>Another</title>") }))
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		fmt.Fprint(w, "<!doctype html><title>Another</title>", request.Header.Get("Cookie"))
+	}))
 	defer other.Close()
 	approval, err := json.Marshal(api.Approval{Plan: c.plan.Plan, Commit: c.plan.Commit})
 	c.must(err)
-	c.do(chromedp.Navigate(other.URL))
+	c.do(chromedp.Navigate(other.URL + "/api/v1/"))
+	replayed, err := http.NewRequestWithContext(c.t.Context(), http.MethodGet, c.origin+"/api/v1/whoami?replayed", nil)
+	c.must(err)
+	replayed.Header = http.Header{"Cookie": {c.eval("document.body.innerText")}, api.ConsoleHeader: {"1"}}
+	answer, err := http.DefaultClient.Do(replayed)
+	c.must(err)
+	c.must(answer.Body.Close())
+	c.equal("whether the other server got the cookie", strings.HasPrefix(replayed.Header.Get("Cookie"), "corbel_session="), true)
+	c.equal("the answer to its use of the cookie", answer.StatusCode, http.StatusUnauthorized)
 	approve := "/jobs/" + c.plan.ID + "/approval"
 	for _, attempt := range [][2]string{
 		{"/stacks", "mode: 'no-cors'"},

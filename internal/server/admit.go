@@ -115,7 +115,7 @@ func (s *Server) identify(request *http.Request, needs need) (api.Token, error) 
 	if err := fromConsole(request); err != nil {
 		return api.Token{}, err
 	}
-	return s.access.Session(request.Context(), cookie.Value)
+	return s.access.Session(request.Context(), cookie.Value, request.Header.Get(api.ConsoleHeader))
 }
 
 // fromConsole refuses a request that another site may have caused. SameSite alone would let in

@@ -34,6 +34,7 @@ func TestCookiesAreSafeFromOtherSites(t *testing.T) {
 	}{
 		{"GET /api/v1/whoami", []string{cookie, consoleHeader, "Sec-Fetch-Site: same-origin"}, 200},
 		{"GET /api/v1/whoami", []string{cookie}, 403},
+		{"GET /api/v1/whoami", []string{cookie, api.ConsoleHeader + ": another key"}, 401},
 		{"DELETE /api/v1/session", []string{cookie, "Origin: https://elsewhere.example"}, 403},
 		{"DELETE /api/v1/session", []string{cookie, consoleHeader, "Sec-Fetch-Site: same-site"}, 403},
 		{"DELETE /api/v1/session", []string{cookie, consoleHeader, "Sec-Fetch-Site: cross-site"}, 403},

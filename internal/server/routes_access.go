@@ -60,7 +60,7 @@ func (s *Server) signIn(c *call, given api.SignIn) (api.Token, error) {
 	if c.token = token; token.Job != "" {
 		return api.Token{}, api.Errorf(api.Forbidden, "a job's token cannot sign in")
 	}
-	cookie, err := s.access.StartSession(c, token)
+	cookie, err := s.access.StartSession(c, token, c.request.Header.Get(api.ConsoleHeader))
 	if err == nil {
 		s.setCookie(c, cookie, int(access.SessionLife.Seconds()))
 	}
@@ -69,7 +69,7 @@ func (s *Server) signIn(c *call, given api.SignIn) (api.Token, error) {
 
 func (s *Server) signOut(c *call, _ api.None) (none api.None, err error) {
 	if cookie, missing := c.request.Cookie(sessionCookie); missing == nil {
-		err = s.access.EndSession(c, cookie.Value)
+		err = s.access.EndSession(c, cookie.Value, c.request.Header.Get(api.ConsoleHeader))
 	}
 	s.setCookie(c, "", -1)
 	return none, err

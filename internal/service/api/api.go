@@ -9,7 +9,7 @@ import "fmt"
 // Prefix starts the path of every route but health, metrics and the console's files.
 const Prefix = "/api/v1"
 
-// ConsoleHeader must come with a request that signs in by cookie. Another site cannot set it.
+// ConsoleHeader must come with a request that signs in by cookie. Another site cannot set it, and its value is the session's key.
 const ConsoleHeader = "Corbel-Console"
 
 // ServiceHeader is on every answer, which tells the service from a proxy or another server.

@@ -1,5 +1,7 @@
 // Calls the service.
 
+import { sessionKey } from "./session.js";
+
 /** An answer that is no success. Status 0 stands for no answer at all. */
 export class Failure extends Error {
   /**
@@ -61,7 +63,7 @@ function parse(text) {
  */
 export async function call(method, route, { body, signal } = {}) {
   /** @type {RequestInit} */
-  const request = { method, signal, cache: "no-store", headers: { "Corbel-Console": "1", "Content-Type": "application/json" } };
+  const request = { method, signal, cache: "no-store", headers: { "Corbel-Console": sessionKey(), "Content-Type": "application/json" } };
   if (body !== undefined) request.body = JSON.stringify(body);
   let response, text;
   try {
