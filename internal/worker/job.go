@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -65,6 +67,20 @@ func (j *job) checkProject(dir string) error {
 		return errors.New("the source's folder has no project file: name the project's own folder as the source's dir")
 	case err == nil && found.Name != j.Project:
 		return fmt.Errorf("the source holds the project %s, not %s", found.Name, j.Project)
+	case err == nil && j.Kind != api.JobDrift:
+		return j.checkConfigFile(found)
+	}
+	return err
+}
+
+// checkConfigFile refuses what a run by hand only warns of: nobody is there to stop an update that has none of the stack's config.
+func (j *job) checkConfigFile(in *project.Project) error {
+	path, err := in.StackFile(j.Stack)
+	if err != nil {
+		return err
+	}
+	if _, err = os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("this commit lacks the stack's config file %s, so nothing was run: commit and push it, and queue a new job", filepath.Base(path))
 	}
 	return err
 }

@@ -161,8 +161,8 @@ func TestASweepKeepsRescuedResultsAndLiveJobs(t *testing.T) {
 	result := w.Run(t.Context(), assignment.Assignment{Job: api.Job{StackID: "dead", Project: "a", Stack: "b"}})
 	for name := range places {
 		kept := filepath.Join(dead.beside("rescued"), "corbel-results-"+name+".json")
-		if data, err := os.ReadFile(kept); string(data) != name || !strings.Contains(result.Problem, "corbel recover --from "+kept) {
-			t.Errorf("%s holds %q (%v), and the next job says %q", kept, data, err, result.Problem)
+		if data, err := os.ReadFile(kept); string(data) != name || !strings.Contains(result.Rescued, "corbel recover --from "+kept) {
+			t.Errorf("%s holds %q (%v), and the next job says %q", kept, data, err, result.Rescued)
 		}
 	}
 }

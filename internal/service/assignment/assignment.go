@@ -7,7 +7,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/service/api"
 )
 
-// JobKey, in an update's Environment, has the ID of the job that made it.
+// JobKey is where an update's Environment has the ID of the job that made it.
 const JobKey = "corbel.job"
 
 // Assignment is one attempt at a job.

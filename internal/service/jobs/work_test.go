@@ -207,7 +207,7 @@ func everyEndNamesTheCreatesInDoubt(s *scene) {
 		"in doubt":           func(a *jobs.Attempt) { s.workersDie(); fails(s.claim(a.Job, 0), false) },
 		"cancelled by":       func(a *jobs.Attempt) { s.workersDie(); cancel(a.Job) },
 		"admin; the worker":  func(a *jobs.Attempt) { cancel(a.Job); s.workersDie() },
-		"source was changed": func(a *jobs.Attempt) { s.workersDie(); s.setSource(id, api.Source{Ref: "other"}) },
+		"source was changed": func(*jobs.Attempt) { s.workersDie(); s.setSource(id, api.Source{Ref: "other"}) },
 	} {
 		attempt, unstarted := s.claim(s.add(id, api.JobUpdate), 0), s.add(id, api.JobUpdate)
 		names = append(names, fmt.Sprint("r", len(names)))
