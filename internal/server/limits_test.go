@@ -8,7 +8,8 @@ import (
 func TestBucketsAllowABurstAndThenTheRate(t *testing.T) {
 	b, now := buckets{rate: 4}, time.Now()
 	taken := func(caller string) (count int) {
-		for ; b.takeAt(caller, now) == nil; count++ {
+		for b.takeAt(caller, now) == nil {
+			count++
 		}
 		return count
 	}
