@@ -56,7 +56,7 @@ func TestAWorkerAppliesWhatWasApprovedAndFollowsChanges(t *testing.T) {
 
 	app := *c
 	app.stackID = c.setSource("app", api.Source{Dir: "app"})
-	app.failsWith("site=read")
+	app.failsWith("--reads site")
 	c.setSource("app", api.Source{Dir: "app", Reads: []string{"site"}, OnUpstream: api.JobUpdate})
 	app.deploy()
 	c.equal("b's input", c.objects()["b"].Input, "reviewed")
@@ -115,6 +115,9 @@ outputs: {seen: "${look.stdout}"}`)
 	c.write("package.json", "{}")
 	c.commitAs("{name: site, runtime: nodejs}")
 	c.failsWith("npm has [secret] and no token")
+	c.git("rm", "--quiet", "Pulumi.default.yaml")
+	c.commit("resources: {}")
+	c.failsWith("lacks the stack's config file Pulumi.default.yaml")
 }
 
 func TestAJobRunsAsItsOwnUser(t *testing.T) {

@@ -149,7 +149,9 @@ func (c *call) may(wanted api.Grant) bool { return c.token.Grants.Cover(wanted) 
 
 // require refuses a token that lacks a grant.
 func (c *call) require(wanted api.Grant) error {
-	if !c.may(wanted) {
+	if !c.may(wanted) && c.token.Job != "" && wanted == (api.Grant{Project: wanted.Project, Role: api.Read}) && wanted.Project != "*" {
+		return api.Errorf(api.Forbidden, "this job cannot read the project %s: an admin allows that by adding `--reads %[1]s` to `corbel stack source set`", wanted.Project)
+	} else if !c.may(wanted) {
 		return api.Errorf(api.Forbidden, "this needs the grant %s, which the token %q lacks", wanted, c.token.Name)
 	}
 	return c.confineJob(wanted.Role)
