@@ -25,6 +25,7 @@ const (
 	exportEdit  = "Edit the output of `corbel stack export`, and load it with `corbel stack import`."
 	importHint  = "List the resources in a file yourself, for `corbel import --file`."
 	jobsHint    = "`corbel stack source set` names a git source, and `corbel job` has workers run it."
+	rulesHint   = "`rules` in the project file refuse or warn of resources and steps."
 	webhookHint = "`corbel webhook` sets those of Corbel's service."
 	verboseHint = "-v shows debug messages and providers' logs."
 )
@@ -34,17 +35,21 @@ func foreignTable() []foreign {
 		// Pulumi's commands.
 		{names: "env esc", instead: "Keep settings and secrets with `corbel config`."},
 		{names: "watch", instead: "Run `corbel up` after each change."},
-		{names: "console api insights neo ai", instead: cloudOnly},
+		{names: "console", instead: "`corbel serve` has a web console at its own address."},
+		{names: "api insights neo ai", instead: cloudOnly},
+		{names: "policy", instead: rulesHint},
 		{names: "deployment", instead: jobsHint},
 		{names: "schema", instead: "`corbel package get-schema` prints a schema, and `corbel package gen-sdk` reads one."},
 		{names: "template", instead: "`corbel new --list-templates` lists the templates."},
 		{names: "project", instead: "`corbel new` starts a project, and `corbel stack ls --all` lists the stacks of all."},
 		{names: "about", instead: "See `corbel version`, `corbel whoami -v` and `corbel plugin ls`."},
-		{names: "policy logs convert do events replay-events view-trace convert-trace gen-markdown generate-cli-spec"},
+		{names: "logs convert do events replay-events view-trace convert-trace gen-markdown generate-cli-spec"},
 		{on: "config", names: "env --open", instead: "Keep settings and secrets with `corbel config set`."},
 		{on: "config get", names: "--open"},
 		{on: "org", names: "set-default", instead: "A store has one organization, named organization."},
-		{on: "org", names: "audit-log member role search usage", instead: cloudOnly},
+		{on: "org", names: "audit-log", instead: "`corbel audit` lists that of Corbel's service."},
+		{on: "org", names: "member role", instead: "`corbel token` grants roles on Corbel's service."},
+		{on: "org", names: "search usage", instead: cloudOnly},
 		{on: "org", names: "webhook", instead: webhookHint},
 		{on: "stack", names: "webhook", instead: webhookHint},
 		{on: "stack", names: "drift", instead: "Run `corbel drift`."},
@@ -66,7 +71,8 @@ func foreignTable() []foreign {
 		{names: "--fully-qualify-stack-names/Q", instead: "`corbel stack ls --all` prints full names."},
 		{names: "--emoji/e"},
 		{on: runs, names: "--suppress-permalink --skip-plugin-pre-install", harmless: true},
-		{on: runs, names: "--policy-pack= --policy-pack-config= --show-policy-remediations --attach-debugger= --skip-config-validation"},
+		{on: runs, names: "--policy-pack= --policy-pack-config= --show-policy-remediations", instead: rulesHint},
+		{on: runs, names: "--attach-debugger= --skip-config-validation"},
 		{on: runs, names: "--output=", instead: "Use --json."},
 		{on: runs, names: "--ignore-protect", instead: "Run `corbel state unprotect` first."},
 		{on: runs, names: "--show-config", instead: "`corbel config` lists it."},
