@@ -104,6 +104,8 @@ func (w *Workspace) resolve(named backend) (address, error) {
 		return address{}, diag.Errorf(named.pos, "%s does not start with a kind of store, such as file://", named.namedBy).WithHint("%s", strings.TrimSpace(kinds))
 	case open == nil && scheme != "file":
 		return address{}, diag.Errorf(named.pos, "%s names a store of the kind %q, which this Corbel does not have", named.namedBy, scheme).WithHint("%s", kinds+adoptAdvice)
+	case !wellFormed && isService(named.url) && strings.Contains(named.url, "/#/"):
+		return address{}, diag.Errorf(named.pos, "%s is the address of a page of the console", named.namedBy).WithHint("The service's own is the part before the #.")
 	case !wellFormed:
 		return address{}, diag.Errorf(named.pos, "%s is not a well-formed %s:// URL", named.namedBy, scheme).
 			WithHint("%sWithin a part, write @ / ? # & %% as %%40 %%2F %%3F %%23 %%26 %%25.", kinds)

@@ -164,7 +164,7 @@ func noSelection(files, stored []string) error {
 }
 
 func lostStackAdvice(initArguments string) string {
-	return "If its state is in another store, run `corbel login URL`. " + adoptAdvice +
+	return "If its state is in another store, run `corbel login URL`; from there, `corbel stack move --to URL` can bring it here. " + adoptAdvice +
 		" To start afresh, with nothing deployed, run `corbel stack init " + initArguments + "`."
 }
 
@@ -210,6 +210,8 @@ func (s *Stack) find(ctx context.Context) error {
 	problem := diag.Errorf(diag.Pos{}, "no stack named '%s' found in the store %s", s.Name(), url)
 	if s.workspace.inline() {
 		return missingStack{problem}
+	} else if own, _ := s.workspace.ProjectName(); own != s.Project() {
+		return missingStack{problem.WithHint("It was looked for in the project %s. `corbel stack ls --all` lists the stacks of every project.", s.Project())}
 	} else if s.config == nil || !s.config.Exists() {
 		return missingStack{problem.WithHint("`corbel stack ls` lists the stacks, and `corbel stack init %s` makes this one.", s.Name())}
 	}

@@ -81,7 +81,7 @@ func TestTheServiceKeepsNoTokenInTheClear(t *testing.T) {
 	dir := t.TempDir()
 	service := serviceOn(t, "--store", "file://"+dir)
 	u := newUser(t, "CORBEL_BACKEND_URL="+service.URL)
-	second := strings.TrimSpace(u.run("serve", "--store", "file://"+dir, "--new-admin-token").stdout)
+	second := strings.TrimSpace(u.run("serve", "--store", "file://"+dir, "--new-admin-token").says("whose store is file://" + dir).stdout)
 	u.with("CORBEL_TOKEN="+second).run("token", "ls").says("*=admin+run")
 	files, _ := filepath.Glob(filepath.Join(dir, "service.db*"))
 	if len(files) == 0 {

@@ -52,6 +52,7 @@ func TestAWorkerAppliesWhatWasApprovedAndFollowsChanges(t *testing.T) {
 	drift := c.ends(c.queue(api.JobDrift), api.JobSucceeded)
 	c.equal("the drift check's commit", drift.Commit, reviewed)
 	c.equal("the drifted resources", drift.Changes["update"], 1)
+	c.run("job", "ls").says("1 drifted")
 	c.did()
 
 	app := *c
@@ -60,6 +61,9 @@ func TestAWorkerAppliesWhatWasApprovedAndFollowsChanges(t *testing.T) {
 	c.setSource("app", api.Source{Dir: "app", Reads: []string{"site"}, OnUpstream: api.JobUpdate})
 	app.deploy()
 	c.equal("b's input", c.objects()["b"].Input, "reviewed")
+	c.run("-C", "app", "job", "preview", "--wait").says("Changes  none")
+	c.try("stack", "output", "--stack", "organization/app/typo").exits(1).says("looked for in the project app")
+	c.try("login", c.service.URL+"/#/stacks").exits(1).says("a page of the console")
 	c.deploy()
 	var latest []api.Job
 	c.eventually("a job that follows the output", func() bool {

@@ -161,7 +161,7 @@ func (a *app) jobListCommand() *cobra.Command {
 			var rows [][]string
 			for _, job := range jobs {
 				rows = append(rows, []string{
-					job.ID, job.Project + "/" + job.Stack, job.Kind, job.Status, job.Queued.Local().Format(time.DateTime), causeOf(job), fmt.Sprintf("%.8s", job.Commit), changesText(job.Changes),
+					job.ID, job.Project + "/" + job.Stack, job.Kind, job.Status, job.Queued.Local().Format(time.DateTime), causeOf(job), fmt.Sprintf("%.8s", job.Commit), outcomeText(job),
 				})
 			}
 			render.Table(a.stdout, []string{"ID", "STACK", "KIND", "STATUS", "QUEUED", "BY", "COMMIT", "CHANGES"}, rows)

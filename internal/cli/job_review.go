@@ -118,7 +118,7 @@ func printJob(out io.Writer, job api.Job, events []api.RunEvent) {
 	rows := [][]string{
 		{"Job", job.ID}, {"Stack", job.Project + "/" + job.Stack}, {"Kind", job.Kind}, {"Status", job.Status},
 		{"Queued", humanTime(job.Queued) + " by " + causeOf(job)}, {"Message", job.Message}, {"Worker", job.Worker},
-		{"Commit", job.Commit}, {"Plan", job.Plan}, {"Applies", job.Applies}, {"Applied by", job.AppliedBy}, {"Changes", changesText(job.Changes)},
+		{"Commit", job.Commit}, {"Plan", job.Plan}, {"Applies", job.Applies}, {"Applied by", job.AppliedBy}, {"Changes", outcomeText(job)},
 	}
 	for _, doubt := range job.Doubts {
 		rows = append(rows, []string{"In doubt", fmt.Sprintf("%s %s (%s)", doubt.Action, doubt.Name, doubt.Type)})
@@ -155,6 +155,24 @@ func causeOf(job api.Job) string {
 		return strings.TrimSpace(job.Trigger + " " + job.Actor)
 	}
 	return job.Actor
+}
+
+// outcomeText tells what a job changes or has found. A preview or a drift check also says so if that is nothing.
+func outcomeText(job api.Job) string {
+	text, succeeded := changesText(job.Changes), job.Status == api.JobSucceeded
+	switch {
+	case text != "" && job.Kind == api.JobDrift:
+		drifted := 0
+		for _, count := range job.Changes {
+			drifted += count
+		}
+		return fmt.Sprintf("%d drifted", drifted)
+	case text == "" && succeeded && job.Kind == api.JobDrift:
+		return "no drift"
+	case text == "" && succeeded && job.Kind == api.JobPreview:
+		return "none"
+	}
+	return text
 }
 
 // changesText is empty if nothing changes.

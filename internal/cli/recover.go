@@ -60,6 +60,9 @@ With no flags it asks about each on a terminal. Elsewhere it lists them. It exit
 			if len(adopt) > 0 {
 				a.say("Adopted %s.", diag.Count(len(adopt), "object"))
 			}
+			if len(options.Drop) > 0 {
+				a.say("Left %s to the next update.", diag.Count(len(options.Drop), "change"))
+			}
 			if len(remaining) == 0 {
 				a.say("Nothing is in doubt.")
 				return nil

@@ -112,8 +112,11 @@ func (s *serve) run(ctx context.Context, w *corbel.Workspace) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, opened.Close()) }()
-	if err := opened.IssueAdmin(ctx, !s.newAdmin, s.showAdmin); err != nil || s.newAdmin {
+	if err := opened.IssueAdmin(ctx, !s.newAdmin, s.showAdmin); err != nil {
 		return err
+	} else if s.newAdmin {
+		fmt.Fprintf(s.stderr, "This token is for the service whose store is %s. --store names another.\n", opened.StoreURL())
+		return nil
 	}
 	s.say("The console is at %s, and `corbel login %[1]s` makes this your store.", url)
 	s.say("Stacks are kept in %s.", opened.StoreURL())

@@ -168,7 +168,7 @@ func TestTwoInterruptsStopAtOnce(t *testing.T) {
 	s.press(ctrlC).exits(exitFailed)
 	wantOutput(t, dir, exitFailed, "creating", "recover")
 	wantOutput(t, dir, exitDone, "In doubt", "stack")
-	wantOutput(t, dir, exitDone, "Nothing is in doubt", "recover", "--drop", "slow")
+	wantOutput(t, dir, exitDone, "Left 1 change to the next update", "recover", "--drop", "slow")
 }
 
 func TestHangUpLosesNothing(t *testing.T) {

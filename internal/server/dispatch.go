@@ -33,7 +33,7 @@ func (s *Server) addFallbacks() {
 	s.mux.Handle("GET /{$}", pages)
 	s.mux.Handle("GET /assets/", pages)
 	unknown := &route{name: "unknown", needs: anyToken, serve: func(c *call) error {
-		return api.Errorf(api.NotFound, "there is no route %s %s; if the client is a newer Corbel, upgrade the service", c.request.Method, c.request.URL.EscapedPath())
+		return api.Errorf(api.NotFound, "there is no route %s %s; check the URL, and if the client is a newer Corbel, upgrade the service", c.request.Method, c.request.URL.EscapedPath())
 	}}
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) { s.dispatch(unknown, w, request) })
 }

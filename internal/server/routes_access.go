@@ -113,7 +113,7 @@ func (s *Server) revokeToken(c *call, _ api.None) (none api.None, err error) {
 		return none, err
 	}
 	if !found || (token.ID != c.token.ID && !c.administers(token)) {
-		return none, api.Errorf(api.NotFound, "no token that this one administers has that ID")
+		return none, api.Errorf(api.NotFound, "no token that this one administers has that ID: `corbel token ls` shows the IDs")
 	}
 	defer s.recent.drop()
 	c.aboutToken(token)
