@@ -39,8 +39,8 @@ $(PYTHON_LINT)/mypy:
 	$(PYTHON_LINT)/python -m pip install -q ruff==$(RUFF_VERSION) mypy==$(MYPY_VERSION)
 
 cross:
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o dist/darwin-arm64/ ./cmd/corbel
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o dist/windows-amd64/ ./cmd/corbel
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build $(CROSS_FLAGS) -o dist/darwin-arm64/ ./cmd/corbel
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build $(CROSS_FLAGS) -o dist/windows-amd64/ ./cmd/corbel
 
 # Flags go in BENCH, as in: make bench BENCH='--cases terraform --sizes 1000'
 bench: build
