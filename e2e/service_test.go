@@ -48,6 +48,7 @@ outputs: {env: "${env.stdout}"}`, "CORBEL_BACKEND_URL="+service.URL, writer)
 	}
 	s.program("resources: {a: {type: fake:Thing, properties: {name: a}}}")
 	reader := s.with(token("bob", "*=read"))
+	reader.run("token", "ls", "--own").says("bob", "*=read", "until")
 	reader.previews("create a", "delete env")
 	reader.try("up", "--yes").exits(1).says("needs the grant site=write", `"bob"`)
 	stranger := s.with(token("eve", "shop=admin"))

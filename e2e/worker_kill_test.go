@@ -31,6 +31,15 @@ func TestWorkersOnPostgresAreStopped(t *testing.T) {
 			test(newCrew(t).on(service, database, name))
 		})
 	}
+	t.Run("set up wrongly", func(t *testing.T) {
+		t.Parallel()
+		c := newCrew(t)
+		start := func(store, url string) outcome {
+			return c.try("worker", "--store", store, "--config", c.configFile(map[string]any{"service": url})).exits(1)
+		}
+		start(database+"&schema=another", service.URL).says("does not use this worker's database")
+		start(database, "http://127.0.0.1:1").says("could not reach their service", "127.0.0.1:1")
+	})
 	t.Run("the server is killed", func(t *testing.T) {
 		t.Parallel()
 		c, replica := newCrew(t), serviceOn(t, "--store", database)

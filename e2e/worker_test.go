@@ -73,6 +73,13 @@ func TestAWorkerAppliesWhatWasApprovedAndFollowsChanges(t *testing.T) {
 	c.ends(latest[0], api.JobSucceeded)
 	c.equal("b's input", c.objects()["b"].Input, "later")
 
+	c.plant("a", "by hand")
+	c.run("job", "preview", "--wait").says("Changes  none")
+	var mending api.Job
+	c.run("job", "preview", "--refresh", "--wait", "--json").decode(&mending)
+	c.run("job", "approve", mending.ID, "--yes", "--wait")
+	c.equal("a's input", c.objects()["a"].Input, "later")
+
 	// The service stays up for the job that is running when it is told to stop.
 	c.calls()
 	c.commit("resources: {a: {type: fake:Thing, properties: {name: a, input: later, waitFor: GATE}}}\noutputs: {made: later}")

@@ -46,10 +46,15 @@ func jobArgument(cmd *cobra.Command, args []string) error {
 }
 
 func (a *app) jobQueueCommand(name, kind, short string) *cobra.Command {
-	wanted, wait := api.NewJob{Kind: kind}, false
+	wanted, wait, refresh := api.NewJob{Kind: kind}, false, false
 	cmd := &cobra.Command{
 		Use: name, Short: short, Args: arity(0, 0),
 		Long: short + ".\nIt runs what the stack's source has in git, and not the files here. Without --wait, it prints the job's ID.",
+		PreRun: func(cmd *cobra.Command, _ []string) {
+			if cmd.Flags().Changed("refresh") {
+				wanted.Refresh = &refresh
+			}
+		},
 		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
 			s, err := w.Stack(ctx, a.stackName, corbel.StackOptions{})
 			if err == nil && kind == api.JobUpdate {
@@ -67,6 +72,9 @@ func (a *app) jobQueueCommand(name, kind, short string) *cobra.Command {
 	}
 	a.stackFlag(cmd)
 	cmd.Flags().StringVarP(&wanted.Message, "message", "m", "", "keep this `text` with the job, and with its update")
+	if kind != api.JobDrift {
+		cmd.Flags().BoolVarP(&refresh, "refresh", "r", false, "read every resource first, so that drift is mended")
+	}
 	if kind == api.JobUpdate {
 		a.yesFlag(cmd)
 	}

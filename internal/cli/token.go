@@ -104,11 +104,16 @@ func grantsText(grants api.Grants) string {
 }
 
 func (a *app) tokenListCommand() *cobra.Command {
+	var own bool
 	cmd := dataCommand(&cobra.Command{
 		Use: "ls", Aliases: []string{"list"}, Short: "List the tokens of the projects that you administer", Args: arity(0, 0),
 		RunE: a.inWorkspace(func(ctx context.Context, w *corbel.Workspace, _ []string) error {
-			var tokens []api.Token
-			if err := w.CallService(ctx, http.MethodGet, "/tokens", nil, &tokens); err != nil {
+			tokens := make([]api.Token, 1)
+			path, answer := "/tokens", any(&tokens)
+			if own {
+				path, answer = "/whoami", &tokens[0]
+			}
+			if err := w.CallService(ctx, http.MethodGet, path, nil, answer); err != nil {
 				return err
 			} else if a.json {
 				return a.printJSON(tokens)
@@ -127,6 +132,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 			return nil
 		}),
 	})
+	cmd.Flags().BoolVar(&own, "own", false, "show only the token that you use, which takes no role")
 	a.jsonFlag(cmd)
 	return cmd
 }

@@ -126,7 +126,7 @@ func (j *job) options() corbel.RunOptions {
 	if j.Message != "" {
 		message = fmt.Sprintf("%s (%s)", j.Message, message)
 	}
-	return corbel.RunOptions{Message: message, Environment: map[string]string{assignment.JobKey: j.ID, "corbel.actor": j.Actor}, Abort: j.abort}
+	return corbel.RunOptions{Message: message, Refresh: j.Refresh, Environment: map[string]string{assignment.JobKey: j.ID, "corbel.actor": j.Actor}, Abort: j.abort}
 }
 
 func (j *job) preview(ctx context.Context) (plan []byte, summary *corbel.Summary, err error) {

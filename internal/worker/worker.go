@@ -19,7 +19,6 @@ import (
 	"github.com/corbel-iac/corbel/internal/secret"
 	"github.com/corbel-iac/corbel/internal/service/api"
 	"github.com/corbel-iac/corbel/internal/service/assignment"
-	"github.com/corbel-iac/corbel/internal/service/database"
 	"github.com/corbel-iac/corbel/internal/service/jobs"
 	"github.com/corbel-iac/corbel/internal/value"
 )
@@ -76,19 +75,6 @@ func (w *Worker) Work(ctx context.Context, queue Queue, options jobs.WorkOptions
 	}
 	w.log("The worker %s takes the jobs of the pool %s, %d at a time.", options.Name, options.Pool, options.Slots)
 	return queue.Work(ctx, options)
-}
-
-// Join is Work, on the queue in the service's database.
-func (w *Worker) Join(ctx context.Context, store string, options jobs.WorkOptions) error {
-	db, err := database.Open(ctx, store, w.env)
-	if err != nil {
-		return err
-	}
-	queue, err := jobs.Open(ctx, db)
-	if err == nil {
-		err = errors.Join(w.Work(ctx, queue, options), queue.Close())
-	}
-	return errors.Join(err, db.Close())
 }
 
 // Run is an assignment.Runner.

@@ -60,6 +60,8 @@ const (
 type NewJob struct {
 	Kind    string `json:"kind"`
 	Message string `json:"message,omitempty"`
+	// Refresh, if set, says whether a preview or an update reads every resource first, whatever its project says.
+	Refresh *bool `json:"refresh,omitempty"`
 }
 
 // Job is work for a worker.
@@ -74,6 +76,7 @@ type Job struct {
 	// Actor is the token that queued or approved it, or the upstream stack.
 	Actor   string `json:"actor,omitempty"`
 	Message string `json:"message,omitempty"`
+	Refresh *bool  `json:"refresh,omitempty"`
 	// Commit is known once a worker has fetched it, or from the start for a job that is bound to one.
 	Commit string `json:"commit,omitempty"`
 	// Plan is the SHA-256 of its plan, in hex.

@@ -27,10 +27,13 @@ func (q *Queue) Add(ctx context.Context, stack store.Stack, wanted api.NewJob, a
 	if !slices.Contains([]string{api.JobPreview, api.JobUpdate, api.JobDrift}, wanted.Kind) {
 		return api.Job{}, api.Errorf(api.BadRequest, "a job's kind is preview, update or drift; an apply comes from approving a plan")
 	}
+	if wanted.Kind == api.JobDrift && wanted.Refresh != nil {
+		return api.Job{}, api.Errorf(api.BadRequest, "a drift check always reads every resource, and takes no refresh")
+	}
 	if err := api.CheckText("a job's message", wanted.Message, maxText); err != nil {
 		return api.Job{}, err
 	}
-	job := &record{Job: api.Job{Kind: wanted.Kind, Message: wanted.Message, Trigger: api.ByRequest, Actor: actor}}
+	job := &record{Job: api.Job{Kind: wanted.Kind, Message: wanted.Message, Refresh: wanted.Refresh, Trigger: api.ByRequest, Actor: actor}}
 	err := q.change(ctx, stack.ID, func(c *change) error {
 		source, err := readSource(ctx, c, stack.ID)
 		if err != nil {
@@ -76,7 +79,7 @@ func (q *Queue) Approve(ctx context.Context, stackID, id string, approval api.Ap
 		} else if source == nil {
 			return api.Errorf(api.Conflict, sourceChanged)
 		}
-		apply.Message = job.Message
+		apply.Message, apply.Refresh = job.Message, job.Refresh
 		if err := c.add(ctx, source, apply); err != nil {
 			return err
 		}

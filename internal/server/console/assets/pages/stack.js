@@ -46,13 +46,14 @@ const pages = new Map([
 function jobButtons({ stack, source, token, signal }) {
   if (!source || whyNotRun(token, stack.project, "read")) return undefined;
   const why = source.problem;
+  const drifted = Boolean(stack.drift?.drifted);
   const ask = (/** @type {string} */ kind, /** @type {string} */ what, /** @type {string} */ effect) => () => confirm(signal, {
     title: `Queue a ${what} of ${stack.project}/${stack.name}?`,
     body: h("p", {}, "A worker will run the code in ", code(source.repository), `. ${effect}`),
     verb: `Queue the ${what}`,
     act: async () => {
       /** @type {api.Job} */
-      const job = await call("POST", path`/stacks/${stack.id}/jobs`, { body: { kind } });
+      const job = await call("POST", path`/stacks/${stack.id}/jobs`, { body: { kind, refresh: (kind === "preview" && drifted) || undefined } });
       location.hash = to.job(job.id);
     },
   });
@@ -60,7 +61,7 @@ function jobButtons({ stack, source, token, signal }) {
   return [
     why && h("span", { id: "why-no-jobs", class: "muted small" }, why),
     button({ ...state, onclick: ask("drift", "drift check", "It compares the stack with the real objects, and changes nothing.") }, icon("drift"), "Check for drift"),
-    button({ ...state, class: why ? "" : "primary", onclick: ask("preview", "preview", "Nothing changes until somebody approves its plan, which takes the place of any that awaits approval now.") }, icon("play"), "Preview"),
+    button({ ...state, class: why ? "" : "primary", onclick: ask("preview", "preview", `${drifted ? "It reads every resource first, so as to mend the drift. " : ""}Nothing changes until somebody approves its plan, which takes the place of any that awaits approval now.`) }, icon("play"), "Preview"),
   ];
 }
 
