@@ -15,9 +15,9 @@ import (
 	"github.com/corbel-iac/corbel/internal/testenv"
 )
 
-// driveByLibrary runs a driver from testdata/automation, which makes its own checks, once with
+// driveByLibrary runs the driver in a folder of testdata, which makes its own checks, once with
 // an inline program and once with the local one. prepare completes the folder, and gives the command.
-func driveByLibrary(t *testing.T, language string, prepare func(*user) []string) {
+func driveByLibrary(t *testing.T, folder string, prepare func(*user) []string) {
 	for _, kind := range []string{"inline", "local"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
@@ -27,7 +27,7 @@ func driveByLibrary(t *testing.T, language string, prepare func(*user) []string)
 				u = u.with("PULUMI_CONFIG_PASSPHRASE=open sesame")
 			}
 			u.run("link-pulumi", bin)
-			if err := os.CopyFS(u.dir, os.DirFS(filepath.Join("testdata", "automation", language))); err != nil {
+			if err := os.CopyFS(u.dir, os.DirFS(filepath.Join("testdata", folder))); err != nil {
 				t.Fatal(err)
 			}
 			command := prepare(u)
@@ -52,7 +52,7 @@ func needsUnixAndTime(t *testing.T) {
 func TestAutomationFromNode(t *testing.T) {
 	needsUnixAndTime(t)
 	modules := testenv.NodeModules(t)
-	driveByLibrary(t, "node", func(u *user) []string {
+	driveByLibrary(t, "automation/node", func(u *user) []string {
 		u.write("Pulumi.json", `{"name": "site", "runtime": "nodejs"}`)
 		u.write("Pulumi.dev.json", "{}")
 		u.write("package.json", `{"name": "site", "main": "index.js"}`)
@@ -66,7 +66,7 @@ func TestAutomationFromNode(t *testing.T) {
 func TestAutomationFromPython(t *testing.T) {
 	needsUnixAndTime(t)
 	venv := testenv.PythonEnv(t)
-	driveByLibrary(t, "python", func(u *user) []string {
+	driveByLibrary(t, "automation/python", func(u *user) []string {
 		u.write("Pulumi.yaml", fmt.Sprintf("name: site\nruntime: {name: python, options: {virtualenv: %q}}\n", venv))
 		return []string{filepath.Join(venv, "bin", "python"), "drive.py"}
 	})
@@ -75,10 +75,11 @@ func TestAutomationFromPython(t *testing.T) {
 func TestAutomationFromGo(t *testing.T) {
 	needsUnixAndTime(t)
 	driver := filepath.Join(t.TempDir(), "driver")
-	if out, err := exec.Command("go", "build", "-C", "testdata/automation/go", "-o", driver).CombinedOutput(); err != nil {
+	awaitPulumisGoSDK(t)
+	if out, err := exec.Command("go", "build", "-C", pulumiGoModule, "-o", driver, "./driver").CombinedOutput(); err != nil {
 		t.Fatalf("building the driver: %v\n%s", err, out)
 	}
-	driveByLibrary(t, "go", func(u *user) []string {
+	driveByLibrary(t, "pulumi-go/driver", func(u *user) []string {
 		u.write("Pulumi.yaml", fmt.Sprintf("name: site\nruntime: {name: go, options: {binary: %q}}\n", driver))
 		return []string{driver}
 	})

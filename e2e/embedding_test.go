@@ -57,17 +57,9 @@ func TestAnotherModuleEmbedsCorbel(t *testing.T) {
 		t.Skip("it links a program")
 	}
 	t.Parallel()
-	checkout, err := filepath.Abs("..")
-	if err != nil {
-		t.Fatal(err)
-	}
-	sums, err := os.ReadFile(filepath.Join(checkout, "go.sum"))
-	if err != nil {
-		t.Fatal(err)
-	}
 	u := newUser(t)
 	u.write("main.go", embeddingProgram)
-	u.write("go.sum", string(sums)) // in place of the checksum database
+	u.requireCheckout(t, "example.com/shop")
 	run := func(env []string, program string, args ...string) string {
 		cmd := exec.CommandContext(t.Context(), program, args...)
 		cmd.Dir, cmd.Env = u.dir, env
@@ -77,11 +69,8 @@ func TestAnotherModuleEmbedsCorbel(t *testing.T) {
 		}
 		return string(out)
 	}
-	const module = "github.com/corbel-iac/corbel"
 	offline, app := append(os.Environ(), "GOPROXY=off", "GOWORK=off"), filepath.Join(t.TempDir(), "app.exe")
-	run(offline, "go", "mod", "init", "example.com/app")
-	run(offline, "go", "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+checkout)
-	run(offline, "go", "build", "-mod=mod", "-o", app, ".")
+	run(offline, "go", "build", "-o", app, ".")
 
 	tag := filepath.Join(u.dir, "tag.txt")
 	pet, created, _ := strings.Cut(run([]string{"PATH="}, app, u.home, tag), " ")

@@ -2,8 +2,12 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/corbel-iac/corbel/internal/testenv"
@@ -22,6 +26,15 @@ func newBuilder(t *testing.T, tools ...string) *user {
 		}
 	}
 	return newUser(t, inherited...).with("PATH="+path, "PULUMI_HOME="+t.TempDir())
+}
+
+// requireCheckout makes the project a Go module that uses this checkout. It has the checkout's
+// requirements in place of `go mod tidy`, which needs a proxy.
+func (u *user) requireCheckout(t *testing.T, name string) {
+	const module = "github.com/corbel-iac/corbel"
+	checkout, _ := filepath.Abs("..")
+	u.write("go.mod", strings.Replace(fromCheckout(t, "go.mod"), module, name, 1)+"require "+module+" v0.0.0\nreplace "+module+" => "+strconv.Quote(checkout)+"\n")
+	u.write("go.sum", fromCheckout(t, "go.sum"))
 }
 
 // livesThrough takes a project from the go or java template through up, no changes, an edit and a
@@ -55,12 +68,28 @@ func (u *user) holdsPassword(want bool) {
 	}
 }
 
+const pulumiGoModule = "testdata/pulumi-go"
+
+var pulumisGoSDK = sync.OnceValues(func() ([]byte, error) {
+	return exec.Command("go", "build", "-C", pulumiGoModule, "github.com/pulumi/pulumi-random/sdk/v4/go/random").CombinedOutput()
+})
+
+// awaitPulumisGoSDK spares tests that use pulumiGoModule's versions from each compiling it, for minutes.
+func awaitPulumisGoSDK(t *testing.T) {
+	if out, err := pulumisGoSDK(); err != nil {
+		t.Fatalf("compiling Pulumi's SDK: %v\n%s", err, out)
+	}
+}
+
 func TestGoProgram(t *testing.T) {
 	t.Parallel()
 	u := newBuilder(t, "go")
 	u.run("new", "go", "--yes", "--generate-only")
 	u.run("stack", "init", "dev")
 	u.try("preview").exits(1).says("corbel install")
+	awaitPulumisGoSDK(t)
+	indirect := regexp.MustCompile(`(?m)^.* // indirect$`).FindAllString(fromCheckout(t, "e2e/"+pulumiGoModule+"/go.mod"), -1)
+	u.write("go.mod", u.read("go.mod")+"\nrequire (\n"+strings.Join(indirect, "\n")+"\n)\n")
 	u.run("install")
 	u.livesThrough("main.go", "pulumi.Int(2)", "pulumi.Int(3)")
 
@@ -81,7 +110,8 @@ func TestGoProgram(t *testing.T) {
 func TestGoComponentFromYAML(t *testing.T) {
 	t.Parallel()
 	u := newBuilder(t, "go")
-	if err := os.CopyFS(filepath.Join(u.dir, "greetings"), os.DirFS("testdata/go-component")); err != nil {
+	awaitPulumisGoSDK(t)
+	if err := os.CopyFS(filepath.Join(u.dir, "greetings"), os.DirFS(pulumiGoModule)); err != nil {
 		t.Fatal(err)
 	}
 	u.write("Pulumi.yaml", `name: cards

@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,17 +16,12 @@ func newGoModuleUser(t *testing.T, providers ...string) *user {
 		t.Skip("needs real providers, and compiles Go")
 	}
 	caches, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
-	checkout, _ := filepath.Abs("..")
-	module, moduleErr := os.ReadFile("../go.mod")
-	sums, sumsErr := os.ReadFile("../go.sum")
-	if err != nil || moduleErr != nil || sumsErr != nil {
-		t.Fatal(err, moduleErr, sumsErr)
+	if err != nil {
+		t.Fatal(err)
 	}
 	folders := strings.Split(string(caches), "\n")
 	u := newUser(t, "CORBEL_PLUGIN_PATH="+testenv.Mirror(t, providers...), "GOCACHE="+folders[0], "GOMODCACHE="+folders[1], "GOPROXY=off", "GOTOOLCHAIN=local")
-	const corbel = "github.com/corbel-iac/corbel"
-	u.write("go.mod", strings.Replace(string(module), "module "+corbel, "module example.com/shop", 1)+"\nrequire "+corbel+" v0.0.0\nreplace "+corbel+" => "+checkout+"\n")
-	u.write("go.sum", string(sums))
+	u.requireCheckout(t, "example.com/shop")
 	u.write("Pulumi.yaml", "name: shop # ours\nruntime: go\n")
 	return u
 }

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -21,6 +23,12 @@ func TestMain(m *testing.M) {
 	var err error
 	if scratch, err = os.MkdirTemp("", "corbel-e2e-"); err != nil {
 		panic(err)
+	}
+	// Under nohup corbel would inherit that a signal is ignored. One that is handled here is not inherited.
+	for _, stopping := range []os.Signal{syscall.SIGHUP, os.Interrupt} {
+		if signal.Ignored(stopping) {
+			signal.Notify(make(chan os.Signal, 1), stopping)
+		}
 	}
 	code := m.Run()
 	_ = os.RemoveAll(scratch)

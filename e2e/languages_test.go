@@ -53,11 +53,7 @@ func TestLanguagesPageHasOneProgram(t *testing.T) {
 	}
 	setUp := map[string]func(t *testing.T, u *user){
 		"Go": func(t *testing.T, u *user) {
-			checkout, _ := filepath.Abs("..")
-			const module = "github.com/corbel-iac/corbel"
-			u.write("go.mod", strings.Replace(fromCheckout(t, "go.mod"), module, "example.com/certificate", 1)+
-				"require "+module+" v0.0.0\nreplace "+module+" => "+strconv.Quote(checkout)+"\n")
-			u.write("go.sum", fromCheckout(t, "go.sum"))
+			u.requireCheckout(t, "example.com/certificate")
 			u.env = append(u.env, "GOPROXY=off", "GOWORK=off")
 		},
 		"TypeScript": func(t *testing.T, u *user) {

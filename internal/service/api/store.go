@@ -62,9 +62,14 @@ type Frame struct {
 
 // The kinds of frame.
 const (
-	HeaderFrame, EntryFrame, SnapshotFrame, UpdateFrame, BaseFrame = 'h', 'e', 's', 'u', 'b'
+	HeaderFrame   = 'h'
+	EntryFrame    = 'e'
+	SnapshotFrame = 's'
+	UpdateFrame   = 'u'
+	BaseFrame     = 'b'
 	// EndFrame tells a whole stream from one that was cut off. ErrorFrame holds an Error instead.
-	EndFrame, ErrorFrame = 'z', 'x'
+	EndFrame   = 'z'
+	ErrorFrame = 'x'
 )
 
 const frameHead = 13
