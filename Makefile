@@ -13,9 +13,9 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/corbel
 
 # The tests install the real providers and tools that they need; see CONTRIBUTING.md.
-# Many of them mostly wait, so more run at once than a small machine has cores.
+# Many of them mostly wait, so more run at once than a small machine has cores. Vetting is left to lint.
 test:
-	go test -timeout 60m -parallel 4 ./...
+	go test -vet=off -timeout 60m -parallel 4 ./...
 
 lint: $(GOLANGCI) $(PYTHON_LINT)/mypy
 	go vet ./...

@@ -113,6 +113,9 @@ func (r tour) search(outcomes ...outcome) {
 }
 
 func TestS24ACanary(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs hundreds of commands")
+	}
 	t.Parallel()
 	r := newTour(newSite(t, canaryProgram))
 	each := r.each

@@ -46,7 +46,7 @@ func TestKill9LosesNothing(t *testing.T) {
 	total := *kills
 	if total == 0 {
 		if total = 24; testing.Short() {
-			total = 12
+			total = 4
 		}
 	}
 	for i := range sites {

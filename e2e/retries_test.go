@@ -104,6 +104,9 @@ resources:
 }
 
 func TestTimeouts(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for real timeouts")
+	}
 	t.Parallel()
 	const hasty = "timeouts: [{package: [fake], create: 1s, update: 1s, delete: 1s, read: 1s}]\n"
 	// A Thing's timeouts block has create and delete, so those two are cut off after a grace.

@@ -162,6 +162,9 @@ func (r roleRow) prepare(c *scene) (line string, body any) {
 }
 
 func TestEveryRouteWithEveryCaller(t *testing.T) {
+	if testing.Short() {
+		t.Skip("deploys a hundred stacks")
+	}
 	t.Parallel()
 	s := newStage(t)
 	tokens := map[string]string{
