@@ -58,6 +58,7 @@ func foreignTable() []foreign {
 		{on: "stack history", names: "events", instead: cloudOnly},
 		{on: "state", names: "edit update modify repair", instead: exportEdit},
 		{on: "state", names: "get", instead: "`corbel stack export` has every record."},
+		{on: "state", names: "promote", instead: "Corbel has no snippets. `corbel import` prints the declaration of an object that exists."},
 		{on: "state", names: "upgrade", instead: "A store needs no upgrading."},
 		{on: "plugin", names: "run"},
 		{on: "package", names: "info", instead: "Run `corbel package docs`."},
